@@ -4,7 +4,7 @@
   name: Sync CRDs, RBAC and webhooks into the chart
   entry: crdscaffold sync
   language: python
-  files: (^|/)(config/(crd|rbac|webhook)|crds)/
+  files: (^|/)(config|crds)/
   pass_filenames: false
 
 - id: crdscaffold-schema

@@ -9,12 +9,16 @@ TOOLS := $(CURDIR)/.tools
 WITH_TOOLS := PATH="$(TOOLS)/python/bin:$(TOOLS)/conda/bin:$(TOOLS)/bin:$$PATH"
 CONDA_CREATE = "$(or $(CONDA),$(error Install micromamba, mamba or conda first))" create -q -y --override-channels -c conda-forge
 
-.PHONY: demo test test-fast lint fuzz benchmark pins tools
+.PHONY: demo example test test-fast lint fuzz benchmark pins tools
 
 demo: .tools/demo/ready
-	test -d demo || { cp -R examples/guestbook demo && git init -q demo && .tools/demo/bin/crdscaffold new demo; }
+	test -d demo || { cp -R examples/guestbook demo && git init -q demo && .tools/demo/bin/crdscaffold new demo --no-import; }
 	$(MAKE) -C demo sync-crds CRDSCAFFOLD=../.tools/demo/bin/crdscaffold CRDSCAFFOLD_GENERATE=
 	@echo "The chart is in demo/charts/guestbook."
+
+# Rewrites examples/guestbook-chart, after a change to the template or the example.
+example: tools
+	$(WITH_TOOLS) UPDATE_EXAMPLE=1 pytest -q tests/test_example.py
 
 test: tools
 	$(WITH_TOOLS) pytest -n auto --maxprocesses 4

@@ -27,8 +27,11 @@ _skip_if_exists:
   - /GNUmakefile
   - /.pre-commit-config.yaml
 
+# An update renders these for the version that it comes from too, so they may use only variables
+# that every version has, or a default.
 _exclude:
   - |
+    /source.jinja
     {% if _copier_operation == 'update' %}
     /Makefile
     /GNUmakefile
@@ -43,15 +46,26 @@ _exclude:
     {% if adopt %}
     /{= chart_dir =}
     {% endif %}
-    {% if crds_subchart %}
-    /{= chart_dir =}/templates/_lifecycle.tpl
-    /{= chart_dir =}/templates/crd-upgrade-job*
-    {% else %}
+    {% if not crds_subchart %}
     /{= chart_dir =}/charts
     {% endif %}
     {% if not webhooks %}
     /{= chart_dir =}/templates/*webhook*
     {% endif %}
+    {% for file in (from_source | default({})).get('replaced', []) %}
+    /{= chart_dir =}/templates/{= file =}
+    {% endfor %}
+    {## An update merges by comparing two copies in empty folders. What they lack is overwritten. ##}
+    {% if _copier_operation == 'update' and not previous %}
+    /{= chart_dir =}/templates/library
+    /{= chart_dir =}/charts/crds/templates/_library.tpl
+    {% endif %}
+    {## Copier would delete these files of format 1 with any edits. `make chart` looks first. ##}
+    /{= chart_dir =}/templates/_crds.tpl
+    /{= chart_dir =}/templates/_lifecycle.tpl
+    /{= chart_dir =}/charts/crds/templates/_lifecycle.tpl
+    /{= chart_dir =}/templates/crd-upgrade-job*
+    /{= chart_dir =}/templates/rbac-*
 
 _message_after_copy: |
   {% if adopt %}
@@ -62,19 +76,18 @@ _message_after_copy: |
   {% else %}
   The chart is in {= chart_dir =}. Next:
 
-    make sync-crds      copy in your CRDs, RBAC and webhooks
-    make chart          the same, plus the values schema and the README
-  {% if (dst ~ '/config/default/[Kk]ustomization*') | fileglob %}
-
-  The chart fits a stock kubebuilder manager. To carry over your own arguments, volumes and objects:
-
-    make chart-import   runs `crdscaffold import config/default`
-  {% endif %}
+    make chart          fill it from {= kustomization or 'your CRDs, RBAC and webhooks' =}
+    make chart-check    what CI will check
   {% endif %}
   {= advice =}
 
 _message_after_update: |
-  Run `make chart`, then `make chart-check`: it also finds conflict markers that the update left.
+  Run `make chart`, which completes the update and mends most conflicts. Then run `make chart-check`.
+  {% if not (adopt or kustomization) and usual.kustomization %}
+
+  The chart takes only CRDs, RBAC and webhooks from config/. To have all of it follow
+  config/default, with the names that it has now: make chart-import
+  {% endif %}
 
 # What is in the repository. None of this is asked or stored, and no file that an update merges
 # may depend on it, because an update also renders into empty folders.
@@ -121,6 +134,21 @@ shows_conversion:
     {% set kustomization = (_external_data.crd_kustomization or {}) if (dst ~ '/config/crd/[Kk]ustomization*') | fileglob else {} %}
     {= (kubebuilder.get('resources') or []) | map(attribute='webhooks', default={}) | select | map(attribute='conversion', default=false) | select | list | length > 0
     or kustomization | to_json | regex_search('webhook_in_|webhook-in-|conversion') is not none =}
+
+# The sources that a kubebuilder project has, where this repository has them.
+usual:
+  when: false
+  type: json
+  default: >-
+    {% set overlay = (dst ~ '/config/default/[Kk]ustomization*') | fileglob %}
+    {% set hooks_in_use = not overlay or _external_data.default_kustomization | to_json | regex_search('"[.][.]/webhook/?"') %}
+    {= {
+    'kustomization': 'config/default' if overlay else '',
+    'crd_source': 'config/crd' if (dst ~ '/config/crd/[Kk]ustomization*') | fileglob else 'config/crd/bases',
+    'rbac_source': 'config/rbac/role.yaml' if (dst ~ '/config/rbac/role.yaml') | fileglob else '',
+    'webhook_source': 'config/webhook' if hooks_in_use and (dst ~ '/config/webhook/*.y*ml') | fileglob else '',
+    'image_repository': 'ghcr.io/' ~ github_repository if github_repository else ''
+    } | to_json =}
 
 # The questions.
 
@@ -177,7 +205,7 @@ description:
 image_repository:
   type: str
   help: The operator's container image, without a tag
-  default: "{= 'ghcr.io/' ~ github_repository if github_repository else 'registry.example.com/' ~ chart_name =}"
+  default: "{= usual.image_repository or 'registry.example.com/' ~ chart_name =}"
   when: "{= not adopt =}"
   validator: |
     {% if not image_repository | regex_search('^([-.A-Za-z0-9]+(:[0-9]+)?/)?[a-z0-9][-._/a-z0-9]*\\Z') %}
@@ -193,25 +221,41 @@ oci_registry:
     Use a registry and a path, such as oci://ghcr.io/owner/charts.
     {% endif %}
 
+kustomization:
+  type: str
+  help: The kustomization that the whole chart follows (empty for only CRDs, RBAC and webhooks)
+  # A chart from before this question follows only if it was imported.
+  default: >-
+    {% set was_imported = (dst ~ '/.crdscaffold/' ~ chart_name ~ '.import.json') | fileglob %}
+    {%- set has_other_crds = not _copier_conf.data.get('crd_source', 'config/crd').startswith('config/') %}
+    {=- '' if adopt or has_other_crds or (previous and not was_imported) else usual.kustomization =}
+  ask: "{= not adopt =}"
+  validator: |
+    {% if not kustomization | regex_search('^[ -~\\w]*\\Z') is string %}
+    Give a path, on one line.
+    {% elif kustomization and adopt %}
+    An adopted chart keeps its own templates, so it cannot follow a kustomization.
+    {% endif %}
+
 crd_source:
   type: str
+  ask: "{= not kustomization =}"
   help: Where your CRDs are (a file, a folder or a kustomization)
-  default: "{= 'config/crd' if (dst ~ '/config/crd/[Kk]ustomization*') | fileglob else 'config/crd/bases' =}"
+  default: "{= usual.crd_source =}"
   validator: "{% if not crd_source | regex_search('^[ -~\\\\w]+\\\\Z') %}Give a path, on one line.{% endif %}"
 
 rbac_source:
   type: str
   help: Where the manager's RBAC rules are (empty to sync none)
-  default: "{= 'config/rbac/role.yaml' if not adopt and (dst ~ '/config/rbac/role.yaml') | fileglob else '' =}"
+  ask: "{= not kustomization =}"
+  default: "{= '' if adopt else usual.rbac_source =}"
   validator: "{% if not rbac_source | regex_search('^[ -~\\\\w]*\\\\Z') is string %}Give a path, on one line.{% endif %}"
 
 webhook_source:
   type: str
   help: Where your admission webhooks are (empty if there are none)
-  default: >-
-    {% set in_use = not (dst ~ '/config/default/[Kk]ustomization*') | fileglob
-    or _external_data.default_kustomization | to_json | regex_search('"[.][.]/webhook/?"') %}
-    {=- 'config/webhook' if not adopt and in_use and (dst ~ '/config/webhook/*.y*ml') | fileglob else '' =}
+  ask: "{= not kustomization =}"
+  default: "{= '' if adopt else usual.webhook_source =}"
   validator: "{% if not webhook_source | regex_search('^[ -~\\\\w]*\\\\Z') is string %}Give a path, on one line.{% endif %}"
 
 serves_webhooks:
@@ -219,6 +263,7 @@ serves_webhooks:
   help: Is there a conversion webhook? (If unsure, No; sync finds out)
   default: "{= shows_conversion =}"
   when: "{= not adopt and not webhook_source =}"
+  ask: "{= not kustomization =}"
 
 crds_subchart:
   type: bool
@@ -233,7 +278,27 @@ crds_subchart:
     An adopted chart keeps its CRDs where they are, because moving them can delete them from a cluster.
     {% endif %}
 
+# What `make chart` learned from the sources, for the templates that it fills. It is never asked.
+from_source:
+  type: json
+  ask: false
+  default: "{}"
+
 # Derived from the answers.
+
+# The answers that the user chose. `make chart` keeps the others in step with the repository.
+chosen:
+  when: false
+  type: json
+  default: >-
+    {% set answers = {'kustomization': kustomization, 'crd_source': crd_source, 'rbac_source': rbac_source, 'webhook_source': webhook_source,
+    'image_repository': image_repository, 'crds_subchart': crds_subchart} %}
+    {% set before = previous or dict(usual, image_repository=usual.image_repository or 'registry.example.com/' ~ chart_name) %}
+    {% set names = previous.get('chosen', []) + _copier_conf.data | list %}
+    {% set names = names + (['crds_subchart'] if not (previous or _copier_conf.defaults) else []) %}
+    {% set names = names + (['rbac_source'] if previous and 'kustomization' not in previous and usual.rbac_source and not rbac_source else []) %}
+    [{% for name, value in answers | dictsort if not adopt and (name in names or before.get(name, value) != value) %}
+    "{= name =}"{= '' if loop.last else ',' =}{% endfor %}]
 
 webhooks:
   when: false

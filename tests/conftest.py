@@ -80,6 +80,21 @@ def example(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def _guestbook_made(_isolated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guestbook")
+    shutil.copytree(ROOT / "examples" / "guestbook", folder / "guestbook")
+    Repo(folder, "guestbook").cs("new", ".")
+    return folder / "guestbook"
+
+
+@pytest.fixture
+def guestbook(_guestbook_made, tmp_path):
+    """The example, with a chart that follows its config/default."""
+    shutil.copytree(_guestbook_made, tmp_path / "guestbook")
+    return Repo(tmp_path, "guestbook")
+
+
+@pytest.fixture(scope="session")
 def cluster(_isolated, tmp_path_factory):
     assert run("helm3", "version", "--short").stdout.startswith("v3.")
     assert run("helm", "version", "--short").stdout.startswith("v4.")

@@ -49,6 +49,24 @@ def only(objects, kind):
     return found
 
 
+def named(objects, kind, name):
+    (match,) = [each for each in of_kind(objects, kind) if each["metadata"]["name"] == name]
+    return match
+
+
+def pod(rendered):
+    return only(rendered, "Deployment")["spec"]["template"]
+
+
+def manager(rendered):
+    return pod(rendered)["spec"]["containers"][0]
+
+
+def identities(rendered):
+    found = [(o["kind"], o["metadata"].get("namespace"), o["metadata"]["name"]) for o in rendered]
+    return [identity for identity in found if identity[0] != "CustomResourceDefinition"]
+
+
 def crd(group, kind="Widget", fields=None, versions=("v1",), converts=False, spec=None):
     """The last of the versions is the one stored."""
     schema = spec or {"type": "object", "properties": fields or {"size": {"type": "integer"}}}
@@ -160,7 +178,8 @@ class Repo:
         return self
 
     def scaffold(self, **answers):
-        scaffold.render(self.path, answers)
+        for path, content in scaffold.copy(self.path, answers).files.items():
+            self.write(path, content)
         return self
 
     def cs(self, *args, **options):
@@ -201,6 +220,12 @@ class Repo:
     def freeze(self, label):
         """A copy of the chart as it is now, to install after the sources have moved on."""
         return shutil.copytree(self.chart, self.path.parent / f"{self.name}-{label}")
+
+    def chart_files(self):
+        return {str(path.relative_to(self.chart)) for path in self.chart.rglob("*")}
+
+    def contents(self):
+        return {str(p.relative_to(self.path)): content for p, (content, _) in self.files().items()}
 
     def files(self):
         return {

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import yaml
-from kit import Repo, documents, of_kind, only, run
+from kit import Repo, documents, identities, manager, of_kind, only, pod, run
 
 EVERYTHING = "--set=serviceMonitor.enabled=true,networkPolicy.enabled=true,envVars.A=1"
 EVERYTHING += ",podDisruptionBudget.enabled=true,certManager.enabled=true"
@@ -21,19 +21,6 @@ def chart(tmp_path_factory):
 def with_values(repo, tmp_path, values, **options):
     (tmp_path / "values.yaml").write_text(yaml.safe_dump(values))
     return repo.template("-f", tmp_path / "values.yaml", **options)
-
-
-def pod(rendered):
-    return only(rendered, "Deployment")["spec"]["template"]
-
-
-def manager(rendered):
-    return pod(rendered)["spec"]["containers"][0]
-
-
-def identities(rendered):
-    found = [(o["kind"], o["metadata"].get("namespace"), o["metadata"]["name"]) for o in rendered]
-    return [identity for identity in found if identity[0] != "CustomResourceDefinition"]
 
 
 def test_a_fresh_copy_lints_and_renders_before_any_sync(repo, helm, subchart):

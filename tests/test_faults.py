@@ -11,12 +11,8 @@ import yaml
 from kit import Repo, crd, documents, only, run
 from release import NEW_FIELDS
 
-from crdscaffold import cli, origin, plan, scaffold
+from crdscaffold import cli, origin, plan
 from crdscaffold.errors import Error
-
-
-def contents(repo):
-    return {path.relative_to(repo.path): content for path, (content, _) in repo.files().items()}
 
 
 def test_a_full_disk_changes_nothing(synced):
@@ -47,7 +43,7 @@ def test_the_run_after_a_kill_completes_the_job(tmp_path, renames):
         repo.cs("sync")
         repo.set_crd(fields=NEW_FIELDS)
         repo.set_crd("Gadget")
-    old = contents(killed)
+    old = killed.contents()
     calm.cs("sync")
     script = (
         "import os, itertools; from crdscaffold import cli\n"
@@ -57,12 +53,12 @@ def test_the_run_after_a_kill_completes_the_job(tmp_path, renames):
         "cli.main(['sync'])"
     )
     run(sys.executable, "-c", script, cwd=killed.path, code=-9)
-    new = contents(calm)
-    for path, content in contents(killed).items():
-        assert ".crdscaffold-staging" in path.parts or content in (old.get(path), new[path])
+    new = calm.contents()
+    for path, content in killed.contents().items():
+        assert ".crdscaffold-staging" in path or content in (old.get(path), new[path])
     run("helm", "lint", killed.chart)
     killed.cs("sync")
-    assert contents(killed) == new
+    assert killed.contents() == new
 
 
 def test_syncs_at_once_take_turns(synced):
@@ -139,8 +135,8 @@ def test_a_password_in_the_templates_address_is_not_stored(repo):
     with pytest.MonkeyPatch.context() as patch:
         found = origin.find()._replace(url="https://user:hunter2@example.com/a.git")
         patch.setattr(origin, "find", lambda: found)
-        scaffold.render(repo.path, {})
-    stored = b"".join(contents(repo).values())
+        repo.scaffold()
+    stored = b"".join(repo.contents().values())
     assert b"https://example.com/a.git" in stored
     assert b"hunter2" not in stored
 

@@ -3,11 +3,8 @@ import shutil
 
 import pytest
 import yaml
-from kit import ROOT, Repo, crd, documents, of_kind, only, role, run
+from kit import ROOT, Repo, crd, documents, named, of_kind, only, role, run
 from release import NEW_FIELDS, third_party_crd
-
-from crdscaffold.importer import draft
-from crdscaffold.project import find
 
 OBJECTS = "config/default/objects.yaml"
 
@@ -66,6 +63,7 @@ def test_every_object_keeps_its_name_and_fields(loom, helm):
     )
     loom.cs("check")
     loom.cs("import", "config/default", "--check")
+    assert not {"templates/imported/service-metrics.yaml", "files/origin.yaml"} & loom.chart_files()
     readme = (loom.chart / "README.md").read_text()
     assert "|  |" not in readme
     assert "--namespace loom-system " in readme
@@ -241,7 +239,8 @@ def test_a_patch_in_the_overlay_is_not_undone_by_the_next_sync(loom):
     settings = yaml.safe_load((loom.path / "config/default/kustomization.yaml").read_text())
     settings["patches"] = [{"target": {"kind": "ValidatingWebhookConfiguration"}, "patch": patch}]
     loom.write("config/default/kustomization.yaml", settings)
-    assert "it is config/default from now on" in loom.cs("new", ".").stderr
+    loom.cs("new", ".")
+    loom.cs("sync")
     hook = only(loom.template(), "ValidatingWebhookConfiguration")["webhooks"][0]
     assert hook["namespaceSelector"]["matchExpressions"][0]["values"] == ["ops"]
     loom.cs("check")
@@ -286,17 +285,6 @@ def test_objects_of_other_namespaces_and_unknown_kinds(loom, tmp_path):
     assert only(rendered, "Knot")["spec"]["ties"] == api
 
 
-@pytest.mark.parametrize("webhooks", [False, True])
-def test_the_import_knows_an_unedited_template_when_it_sees_one(repo, webhooks):
-    repo.sources(webhooks=webhooks).scaffold()
-    project = find({}, repo.path)
-    names = ["networkpolicy", "servicemonitor", "poddisruptionbudget", "serviceaccount"]
-    names += ["metrics-service", "rbac-metrics", "rbac-leader-election"]
-    for name in names + ["webhook-service", "webhook-certificate"] * webhooks:
-        path = f"templates/{name}.yaml"
-        assert draft.pristine(path, project) == (repo.chart / path).read_text()
-
-
 def test_the_proof_prints_a_difference(loom):
     loom.scaffold().edit(
         loom.chart / "templates/deployment.yaml", "{{ int .Values.replicaCount }}", "7"
@@ -324,9 +312,6 @@ def test_what_cannot_be_imported_leaves_the_chart_as_it_was(loom):
     ):
         assert message in loom.cs("import", "-", stdin=yaml.safe_dump_all(objects), code=2).stderr
         assert loom.files() == before
-    loom.edit(loom.chart / "templates/serviceaccount.yaml", "kind:", "# Mine.\nkind:")
-    assert "has edits" in loom.cs("import", "config/default", code=2).stderr
-    (loom.chart / "templates/serviceaccount.yaml").unlink()
     picked = loom.cs(
         "import",
         "-",
@@ -334,6 +319,38 @@ def test_what_cannot_be_imported_leaves_the_chart_as_it_was(loom):
         stdin=yaml.safe_dump_all([*source, twin]),
     )
     assert "with 0 differences" in picked.stdout
+
+
+def test_a_snapshot_is_followed_with_newer_generated_files(loom):
+    stream = yaml.safe_dump_all(built(loom))
+    loom.scaffold(kustomization="").cs("import", "-", stdin=stream)
+    snapshot = (loom.path / ".crdscaffold/weave.source.yaml").read_text()
+    assert "aHVudGVyMg" not in snapshot
+    assert "size" not in snapshot
+    loom.cs("check")
+    loom.set_crd(fields=NEW_FIELDS)
+    loom.write("config/rbac/role.yaml", role("new.example.com"), role("b", "Role", "extra"))
+    loom.edit("config/webhook/manifests.yaml", "CREATE", "UPDATE")
+    loom.cs("check", code=1)
+    loom.cs("chart")
+    loom.cs("check")
+    rendered = loom.template(namespace="loom-system")
+    assert "new.example.com" in json.dumps(named(rendered, "ClusterRole", "loom-manager-role"))
+    assert only(rendered, "RoleBinding")["subjects"][0]["name"] == "loom-manager"
+    assert "UPDATE" in json.dumps(only(rendered, "ValidatingWebhookConfiguration"))
+    assert "colour" in json.dumps(only(rendered, "CustomResourceDefinition"))
+    assert only(rendered, "CustomResourceDefinition")["metadata"]["labels"] == {"team": "weaving"}
+
+
+def test_a_chart_that_stops_following_keeps_what_it_has(template, loom):
+    run("copier", "copy", "--defaults", template.path, loom.path)
+    loom.cs("chart")
+    before = loom.template()
+    run("copier", "update", "--defaults", "-d", "kustomization=", cwd=loom.commit().path)
+    loom.cs("chart")
+    loom.edit(OBJECTS, "port: 8080", "port: 8081")
+    loom.cs("check")
+    assert loom.template() == before
 
 
 def test_new_refuses_a_malformed_source_before_it_writes(loom):

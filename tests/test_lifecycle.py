@@ -9,6 +9,7 @@ from kit import Repo, crd, documents, of_kind, only
 from release import NEW_FIELDS, Release, third_party_crd, two_versions
 
 JOB = "--set=crds.upgradeJob.enabled=true"
+NO_JOB = "--set=crds.upgradeJob.enabled=false"
 # No pod runs here, so waiting for the Deployment always fails.
 FAILING = ["--atomic", "--timeout=2s"]
 
@@ -294,12 +295,12 @@ def test_a_separate_crds_release_serves_tenants_on_different_versions(cluster, h
 
 
 def test_the_job_upgrades_crds_with_this_releases_conversion(cluster, helm, repo):
-    repo.sources(converts=True).scaffold(serves_webhooks=True).cs("chart")
+    repo.sources(converts=True).scaffold(crds_subchart=False).cs("chart")
     release = Release(cluster, helm, repo)
     cluster.namespace(release.namespace, **{"pod-security.kubernetes.io/enforce": "restricted"})
-    assert "crds.upgradeJob.enabled=true" in repo.template(helm=helm, code=1)
+    assert "crds.upgradeJob.enabled=true" in repo.template(NO_JOB, helm=helm, code=1)
     with cluster.job_runner(release.namespace) as ran:
-        release.install(JOB)
+        release.install()
         repo.set_crd(fields=NEW_FIELDS, versions=("v1beta1", "v1"), converts=True)
         repo.set_crd("Gadget")
         repo.cs("sync")

@@ -33,7 +33,7 @@ def test_defaults_come_from_the_kubebuilder_project(template, repo):
     repo.write("config/crd/kustomization.yaml", "resources: [bases/widgets.yaml]\n")
     repo.write("config/default/kustomization.yml", "resources:\n- ../crd\n#- ../webhook\n")
     done = copy(template.path, repo)
-    assert "crdscaffold import" in done.stderr
+    assert "fill it from config/default" in done.stderr
     assert "Warning" not in done.stderr
     assert {key: value for key, value in answers(repo).items() if key[0] != "_"} == {
         "adopt": False,
@@ -42,6 +42,7 @@ def test_defaults_come_from_the_kubebuilder_project(template, repo):
         "description": "A Helm chart for github.com/Acme/My-Op/v2",
         "image_repository": "ghcr.io/acme/my-op",
         "oci_registry": "oci://ghcr.io/acme/charts",
+        "kustomization": "config/default",
         "crd_source": "config/crd",
         "rbac_source": "config/rbac/role.yaml",
         "webhook_source": "",
@@ -60,7 +61,7 @@ def test_make_installs_the_helper_at_the_templates_commit_once(template, tmp_pat
         template.git("tag", "v1.0.0")
         copy(f"git+file://{template.path}", repo)
         (bare["PATH"] / "uv").unlink()
-    template.edit("src/crdscaffold/commands/generate.py", "in sync", "from a later commit")
+    template.edit("src/crdscaffold/commands/update.py", "in sync", "from a later commit")
     template.commit()
     assert "1 CRD in sync" in run("make", "sync-crds", cwd=repo.path, env=bare).stdout
     shutil.rmtree(template.path)
@@ -94,7 +95,9 @@ def test_an_existing_makefile_keeps_its_own_targets(repo):
 @pytest.mark.slow
 def test_a_new_go_field_reaches_the_chart(template, example):
     copy(template.path, example)
-    committed = {path: content for path, (content, _) in example.files().items()}
+    committed = {
+        path: content for path, (content, _) in example.files().items() if "config" in path.parts
+    }
     example.make("sync-crds")
     assert all(path.read_bytes() == content for path, content in committed.items())
     field = '\tTheme string `json:"theme,omitempty"`\n\t// Title is'

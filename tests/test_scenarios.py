@@ -134,7 +134,7 @@ def test_conversion_and_admission_share_the_generated_certificate(cluster, helm,
 
 
 def test_the_account_may_do_what_the_roles_say_and_no_more(cluster, helm, example):
-    example.scaffold(chart_name=f"rights-{helm}").cs("sync")
+    example.scaffold(chart_name=f"rights-{helm}", kustomization="").cs("sync")
     namespace = f"rights-{helm}"
     chart = example.path / "charts" / namespace
     cluster.run(

@@ -12,6 +12,7 @@ from test_manifests import data
 from crdscaffold.errors import Error
 from crdscaffold.manifests import reader, writer
 from crdscaffold.manifests.reader import Text
+from crdscaffold.tree import Tree
 from crdscaffold.values import annotations, edit, schema
 from crdscaffold.values.outline import Comment, Outline
 
@@ -184,7 +185,7 @@ def test_a_schema_accepts_the_values_that_it_was_made_from(tmp_path_factory, val
         values = reader.mapping(Text("values.yaml", text), last_key_wins=True)
     except Error:
         return  # PyYAML wrote something that Helm would refuse too.
-    jsonschema.Draft7Validator(schema.build(chart, [])).validate(values)
+    jsonschema.Draft7Validator(schema.build(chart, Tree.read([chart])).schema).validate(values)
 
 
 @given(mappings, st.lists(st.sampled_from("abc"), min_size=1, max_size=3), data)

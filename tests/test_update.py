@@ -75,11 +75,12 @@ def test_check_finds_the_conflict_that_copier_exits_zero_on(template, project):
     template.edit(f"{CHART}/values.yaml.jinja", "replicaCount: 1", "replicaCount: 3")
     template.commit()
     copier(project, "update")
-    assert "values.yaml:5: left by a merge" in project.cs("check", code=1).stdout
+    assert "values.yaml:11: left by a merge" in project.cs("check", code=1).stdout
 
 
 def test_the_subchart_can_be_turned_on_and_off(project):
-    before = {path: content for path, (content, _) in project.files().items()}
+    copier(project, "update", "-d", "crds_subchart=false")
+    before = {path: content for path, (content, _) in project.commit().files().items()}
     for subchart in ("true", "false"):
         copier(project, "update", "-d", f"crds_subchart={subchart}")
         project.template("--skip-schema-validation")

@@ -59,17 +59,25 @@ def _new(parser: Parser) -> None:
         default=[],
         metavar="NAME=VALUE",
         help="an answer: chart_name, chart_dir, adopt, description, image_repository, "
-        "oci_registry, crd_source, rbac_source, webhook_source, serves_webhooks or crds_subchart",
+        "oci_registry, kustomization, crd_source, rbac_source, webhook_source, serves_webhooks "
+        "or crds_subchart",
     )
     parser.add_argument("-a", "--answers-file", metavar="FILE", help="for a second chart")
-    _flag(parser, "--no-import", "leave config/default out, and keep the stock manager")
+    _flag(parser, "--no-import", "follow no kustomization, and keep the stock manager")
 
 
 def _import(parser: Parser) -> None:
     parser.add_argument(
         "source", metavar="SOURCE", help="a kustomization, file or folder; - is standard input"
     )
-    _flag(parser, "--no-proof", "do not compare the chart, or the next sync, with the source")
+    _flag(parser, "--no-proof", "do not compare the chart with the source")
+    _flag(parser, "--source-names", "give up the chart's names for the source's; breaks upgrades")
+
+
+def _accept_differences(parser: Parser) -> None:
+    parser.add_argument(
+        "--accept", metavar="REASON", help="record the differences from the source as intended"
+    )
 
 
 def _compat(parser: Parser) -> None:
@@ -148,7 +156,12 @@ _COMMANDS: dict[str, tuple[str, str, str, list[Callable[[Parser], None]]]] = {
         "docs --check",
         [_check, _replace, _project],
     ),
-    "chart": ("generate.chart", "sync, schema and docs together", "chart", [_project]),
+    "chart": (
+        "generate.chart",
+        "bring the whole chart up to date, with its schema and README",
+        'chart --accept "we ship no ServiceMonitor"',
+        [_accept_differences, _project],
+    ),
     "check": (
         "check.check",
         "fail on drift, conflicts, lint errors and breaking changes",
@@ -162,8 +175,8 @@ _COMMANDS: dict[str, tuple[str, str, str, list[Callable[[Parser], None]]]] = {
         [_compat, _plain_http, _context, _project],
     ),
     "import": (
-        "importing.import_",
-        "carry kustomize's output over into the chart",
+        "generate.import_",
+        "have the whole chart follow a source from now on",
         "import config/default",
         [_import, _manager, _check, _project],
     ),

@@ -1,6 +1,7 @@
 """What crdscaffold asks git."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from crdscaffold import tools
 
@@ -76,16 +77,34 @@ def export(folder: Path, commit: str, path: Path, target: Path) -> Path | None:
     return target / "tree" / relative
 
 
-def merge(current: bytes, base: bytes, wanted: bytes) -> bytes | None:
-    """Carry the step from `base` to `wanted` into a file that the user may have edited."""
-    current = current.replace(b"\r\n", b"\n")
-    if current in (base, wanted):
-        return wanted
+def conflict_stages(file: Path) -> list[bytes | None]:
+    """The base, ours and theirs of a file that a merge left unresolved, where git has them."""
+    if top(file.parent) is None:
+        return [None, None, None]
+    results = (
+        tools.attempt("git", "cat-file", "blob", f":{stage}:./{file.name}", cwd=file.parent)
+        for stage in (1, 2, 3)
+    )
+    return [None if result.code else result.out for result in results]
+
+
+class Merged(NamedTuple):
+    text: str
+    is_clean: bool
+
+
+def merge(base: str, ours: str, theirs: str) -> Merged:
+    """Carry the step from `base` to `theirs` into `ours`. Where both changed a line, ours stays."""
+    if ours in (base, theirs):
+        return Merged(theirs, is_clean=True)
     import tempfile
 
     with tempfile.TemporaryDirectory() as scratch:
-        paths = [Path(scratch, name) for name in ("current", "base", "wanted")]
-        for path, content in zip(paths, (current, base, wanted), strict=True):
-            path.write_bytes(content)
+        paths = [Path(scratch, name) for name in ("ours", "base", "theirs")]
+        for path, text in zip(paths, (ours, base, theirs), strict=True):
+            path.write_bytes(text.encode())
         result = tools.attempt("git", "merge-file", "-p", *paths)
-    return None if result.code else result.out
+        if result.code == 0:
+            return Merged(result.text, is_clean=True)
+        favoured = tools.attempt("git", "merge-file", "-p", "--ours", *paths)
+    return Merged(ours if favoured.code else favoured.text, is_clean=False)

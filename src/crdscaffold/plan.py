@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -31,21 +31,8 @@ class Change(NamedTuple):
         return "added" if self.old is None else "removed" if self.new is None else "changed"
 
 
-def is_generated(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK.encode() in file.read(400)
-
-
-def claim(path: Path, content: bytes) -> Files:
-    """A generated file, unless the user has a file of their own by that name."""
-    if path.exists() and path.stat().st_size and not is_generated(path):
-        raise Error(
-            f"{show(path)}: crdscaffold needs this name, but did not write the file",
-            "Move it away.",
-        )
-    return {path: content}
+def is_generated(content: bytes | None) -> bool:
+    return MARK.encode() in (content or b"")[:400]
 
 
 @contextmanager
@@ -122,7 +109,9 @@ def apply(pending: list[Change], home: Path) -> None:
     staging.rmdir()
 
 
-def settle(files: Files, chart: Path, *, check: bool, remedy: str) -> int:
+def settle(
+    files: Files, chart: Path, *, check: bool, remedy: str, unlisted: Collection[Path] = ()
+) -> int:
     """Apply and report the changes; with `check`, only show them."""
     pending = changes(files, chart)
     if check:
@@ -134,7 +123,8 @@ def settle(files: Files, chart: Path, *, check: bool, remedy: str) -> int:
     apply(pending, chart)
     colours = {"added": "green", "changed": "yellow", "removed": "red"}
     for change in pending:
-        print(paint(change.verb.ljust(7), colours[change.verb]), show(change.path))
+        if change.path not in unlisted:
+            print(paint(change.verb.ljust(7), colours[change.verb]), show(change.path))
     return OK
 
 

@@ -10,13 +10,13 @@ import yaml
 from crdscaffold.console import show
 from crdscaffold.errors import Error
 from crdscaffold.manifests import reader
-from crdscaffold.manifests.reader import Data
+from crdscaffold.manifests.reader import Data, Text
 from crdscaffold.manifests.sources import kustomization_of
 
 ANSWERS = ".copier-answers.yml"
 STATE = ".crdscaffold"
-# What kubebuilder calls the image until `make deploy` sets it.
-PLACEHOLDER_IMAGE = "controller"
+LIBRARY = "templates/library"
+SOURCES = ("crd_source", "rbac_source", "webhook_source")
 
 
 class Project(NamedTuple):
@@ -24,12 +24,11 @@ class Project(NamedTuple):
     answers_file: Path
     answers: Data
     chart_dir: Path | None
-    crd_source: Path
-    rbac_source: Path | None
-    webhook_source: Path | None
-    subchart: bool
     # The chart's templates are the user's, not the ones that Copier writes.
     adopted: bool
+    subchart: bool
+    # The sources that flags name in place of the answers. None: a flag leaves that one out.
+    flagged: Mapping[str, Path | None]
 
     @property
     def chart(self) -> Path:
@@ -37,11 +36,6 @@ class Project(NamedTuple):
             raise Error(
                 f"no chart is known: {show(self.answers_file)} is missing or names no chart_dir",
                 "Run `crdscaffold new .` to make a chart, or pass --chart-dir.",
-            )
-        if not (self.chart_dir / "Chart.yaml").is_file():
-            raise Error(
-                f"{show(self.chart_dir)}: not a chart, since it has no Chart.yaml",
-                "Correct chart_dir or --chart-dir.",
             )
         return self.chart_dir
 
@@ -51,11 +45,27 @@ class Project(NamedTuple):
         return str(self.answers.get("chart_name") or self.metadata().get("name"))
 
     @property
-    def has_webhooks(self) -> bool:
-        """The chart has the templates and values for a webhook server."""
-        if self.answers:
-            return bool(self.answers.get("webhook_source") or self.answers.get("serves_webhooks"))
-        return (self.chart / "templates" / "_webhook.tpl").exists()
+    def kustomization(self) -> Path | None:
+        """What the whole chart follows."""
+        return self.source("kustomization")
+
+    @property
+    def crd_source(self) -> Path:
+        usual = self.root / "config" / "crd"
+        return self.source("crd_source") or (usual if kustomization_of(usual) else usual / "bases")
+
+    @property
+    def shipped_crds(self) -> Path:
+        """The source that the chart's CRDs come from."""
+        return self.flagged.get("crd_source") or self.kustomization or self.crd_source
+
+    def source(self, name: str) -> Path | None:
+        if name in self.flagged:
+            return self.flagged[name]
+        return _path(self.answers.get(name), self.root)
+
+    def state_file(self, ending: str) -> Path:
+        return self.root / STATE / f"{self.name}.{ending}"
 
     def metadata(self) -> Data:
         return reader.load(self.chart / "Chart.yaml")
@@ -63,22 +73,15 @@ class Project(NamedTuple):
     def values(self) -> Data:
         return reader.load(self.chart / "values.yaml", last_key_wins=True)
 
-    @property
-    def import_record(self) -> Path:
-        """What the last import wrote, which the next import and every sync need to know."""
-        return self.root / STATE / f"{self.name}.import.json"
-
-    def reloaded(self) -> "Project":
-        """With the answers as they are on disk now."""
-        return find({"answers_file": self.answers_file.relative_to(self.root)}, self.root)
-
-    def with_answers(self, **changes: object) -> dict[Path, bytes | None]:
-        """The answers file with some answers changed, in the form that Copier writes."""
-        comments = [
-            line for line in reader.read(self.answers_file).content.splitlines() if line[:1] == "#"
-        ]
-        body = yaml.safe_dump({**self.answers, **changes}, allow_unicode=True, width=1000)
-        return {self.answers_file: "\n".join([*comments, body]).encode()}
+    def with_answers(self, **changes: object) -> "Project":
+        answers = {**self.answers, **changes}
+        # Copier stores neither an answer that it would not ask for, nor these when they are empty.
+        if answers.get("webhook_source"):
+            answers.pop("serves_webhooks", None)
+        for name in ("chosen", "from_source"):
+            if not answers.get(name):
+                answers.pop(name, None)
+        return self._replace(answers=answers, subchart=bool(answers.get("crds_subchart")))
 
 
 def find(flags: Mapping[str, Any], start: Path | None = None) -> Project:
@@ -86,43 +89,73 @@ def find(flags: Mapping[str, Any], start: Path | None = None) -> Project:
     here = Path(os.path.abspath(start or "."))
     file_name = flags.get("answers_file") or ANSWERS
     root = _root(here, file_name)
-    if flags.get("answers_file") and not (root / file_name).is_file():
+    file = root / file_name
+    if flags.get("answers_file") and not file.is_file():
         raise Error(f"{file_name}: no such answers file", "Correct --answers-file.")
-    answers = reader.load(root / file_name)
-    if "chart_dir" not in answers:
-        answers = {}  # Another template's.
-
-    def path(name: str) -> Path | None:
-        flagged = flags.get(name) is not None
-        value = flags[name] if flagged else answers.get(name)
-        if not isinstance(value, str | None):
-            raise Error(f"{show(root / file_name)}: {name} is not a path", "Put it in quotes.")
-        if not value or value == "-":
-            return Path(value) if value else None
-        return Path(os.path.normpath((here if flagged else root) / value))
-
-    chart = path("chart_dir")
+    answers = _read_answers(file)
+    flagged = {name: _path(flags[name], here) for name in SOURCES if flags.get(name) is not None}
+    answered = _path(answers.get("chart_dir"), root)
+    chart = _path(flags.get("chart_dir"), here) or answered
     if chart is None and (here / "Chart.yaml").is_file():
         chart = here
-    crds, rbac, webhooks = path("crd_source"), path("rbac_source"), path("webhook_source")
-    ours = chart is not None and (chart / "templates" / "_crds.tpl").exists()
-    if answers and chart == Path(os.path.normpath(root / str(answers["chart_dir"]))):
-        adopted, subchart = bool(answers.get("adopt")), bool(answers.get("crds_subchart"))
-    else:
-        subchart = ours and chart is not None and (chart / "charts/crds/Chart.yaml").exists()
-        adopted, answers = not ours, {}
-    usual = root / "config" / "crd"
-    return Project(
-        root=root,
-        answers_file=root / file_name,
-        answers=answers,
-        chart_dir=chart,
-        crd_source=crds or (usual if kustomization_of(usual) else usual / "bases"),
-        rbac_source=rbac,
-        webhook_source=webhooks,
-        subchart=subchart,
-        adopted=adopted,
+    if chart and not (chart / "Chart.yaml").is_file():
+        raise Error(
+            f"{show(chart)}: not a chart, since it has no Chart.yaml",
+            "Correct chart_dir or --chart-dir.",
+        )
+    if chart is None or chart == answered:
+        return of_answers(root, file, answers)._replace(flagged=flagged)
+    is_ours = (chart / "templates" / "crds.yaml").exists() and any(
+        (chart / place / "_crds.tpl").exists() for place in (LIBRARY, "templates")
     )
+    subchart = is_ours and (chart / "charts/crds/Chart.yaml").exists()
+    return Project(root, file, {}, chart, not is_ours, subchart, flagged)
+
+
+def of_answers(root: Path, file: Path, answers: Data) -> Project:
+    adopted = bool(answers.get("adopt", True))
+    chart = _path(answers.get("chart_dir"), root)
+    return Project(root, file, answers, chart, adopted, bool(answers.get("crds_subchart")), {})
+
+
+def parse_answers(text: Text) -> Data:
+    """Empty if they are another template's."""
+    if "chart_dir" not in reader.mapping(text):
+        return {}
+    # Copier reads this file with PyYAML, to which `y` and `1e3` are text.
+    answers: Data = yaml.load(text.content, yaml.CSafeLoader)
+    for name in ("chart_dir", "kustomization", *SOURCES):
+        if not isinstance(answers.get(name), str | None):
+            raise Error(f"{text.name}: {name} is not a path", "Put it in quotes.")
+    for name, kind in (("chosen", list), ("from_source", dict)):
+        if not isinstance(answers.get(name, kind()), kind):
+            raise Error(f"{text.name}: {name} is not a {kind.__name__}", "Restore it from git.")
+    return answers
+
+
+def format_answers(answers: Data, present: Text) -> bytes:
+    """In the form that Copier writes, under the comments that the file has."""
+    comments = [line for line in present.content.splitlines() if line.startswith("#")]
+    body = yaml.safe_dump(answers, allow_unicode=True, indent=4, width=1000)
+    return "\n".join([*comments, body]).encode()
+
+
+def _read_answers(file: Path) -> Data:
+    if not file.exists():
+        return {}
+    text = reader.read(file)
+    if reader.CONFLICT.search(text.content):
+        from crdscaffold import conflicts
+
+        # One side is enough to find the chart. `chart` mends the file, and `check` reports it.
+        text = conflicts.read(file).ours
+    return parse_answers(text)
+
+
+def _path(value: str | None, start: Path) -> Path | None:
+    if value == "-":
+        return Path(value)
+    return Path(os.path.normpath(start / value)) if value else None
 
 
 def _root(here: Path, file_name: str) -> Path:

@@ -1,86 +1,70 @@
 """Runs the Copier template that this package carries. The only importer of Copier."""
 
+import glob
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from crdscaffold import git, origin
-from crdscaffold.console import show
+from crdscaffold import origin
 from crdscaffold.errors import Error
 from crdscaffold.plan import Files
-from crdscaffold.project import Project
+from crdscaffold.project import ANSWERS
+
+# What copier.yml reads as _external_data, which Copier looks for in the folder that it writes to.
+_CONSULTED = ("PROJECT", "config/default/[Kk]ustomization*", "config/crd/[Kk]ustomization*")
 
 
-def render(
-    destination: Path,
-    data: Mapping[str, Any],
-    *,
-    answers_file: str | None = None,
-    pretend: bool = False,
-) -> dict[str, Any]:
-    """Copy the template as if from this package's own commit, and return the answers."""
-    import shutil
+class Copied(NamedTuple):
+    # Those that the repository does not have yet.
+    files: Files
+    # What the user has to do by hand.
+    advice: str
 
+
+def copy(root: Path, data: Mapping[str, Any], answers_file: str = ANSWERS) -> Copied:
+    """What `copier copy` would add to a repository, as if from this package's own commit."""
+    with tempfile.TemporaryDirectory() as scratch:
+        # Given a checkout, Copier would render its latest tag in place of these files.
+        template, staging = Path(scratch, "template"), Path(scratch, "staging", root.name)
+        shutil.copytree(origin.TEMPLATE / "template", template / "template")
+        shutil.copy(origin.TEMPLATE / "copier.yml", template)
+        for pattern in (*_CONSULTED, glob.escape(answers_file)):
+            for path in filter(Path.is_file, root.glob(pattern)):
+                (staging / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, staging / path.relative_to(root))
+        advice = _run(template, staging, {**data, "dst": glob.escape(str(root))}, answers_file)
+        rendered = {
+            root / path.relative_to(staging): path.read_bytes()
+            for path in sorted(staging.rglob("*"))
+            if path.is_file()
+        }
+    return Copied({path: text for path, text in rendered.items() if not path.exists()}, advice)
+
+
+def _run(template: Path, destination: Path, data: Mapping[str, Any], answers_file: str) -> str:
     import copier
     from copier.errors import CopierError
 
     source = origin.find()
     private = {"_origin": source.url, "_origin_commit": source.commit, "_origin_name": source.name}
-    with tempfile.TemporaryDirectory() as plain:
-        # Given a checkout, Copier would render its latest tag in place of these files.
-        shutil.copy(origin.TEMPLATE / "copier.yml", plain)
-        shutil.copytree(origin.TEMPLATE / "template", Path(plain, "template"))
-        try:
-            worker = copier.run_copy(
-                plain,
-                destination,
-                {**data, **private},
-                answers_file=answers_file,
-                defaults=True,
-                quiet=True,
-                pretend=pretend,
-                skip_if_exists=["*"],
-            )
-        except (ValueError, CopierError) as problem:
-            cause, _, remedy = str(problem).partition("': ")
-            raise Error(
-                cause.replace("Validation error for question '", "cannot use this "),
-                remedy or "Correct the answer that -d gives.",
-            ) from None
-        unknown = data.keys() - worker.template.questions_data.keys()
-    if unknown:
-        raise Error(f"-d {min(unknown)}: no such answer", "`crdscaffold new --help` lists them.")
-    return dict(worker.answers.combined)
-
-
-def webhook_support(project: Project) -> Files:
-    """What `copier update -d serves_webhooks=true` would do.
-
-    Copier cannot see a conversion webhook inside a CRD, so it may be sync that finds it.
-    """
-    if not project.answers:
-        raise Error(
-            f"{show(project.chart)} has no webhook templates, and the sources need them",
-            "Run: copier update -d serves_webhooks=true",
+    try:
+        worker = copier.run_copy(
+            str(template),
+            destination,
+            {**data, **private},
+            answers_file=answers_file,
+            defaults=True,
+            quiet=True,
+            skip_if_exists=["*"],
         )
-    answers = {key: value for key, value in project.answers.items() if not key.startswith("_")}
-    trees = []
-    for serves in (False, True):
-        with tempfile.TemporaryDirectory() as scratch:
-            render(Path(scratch), {**answers, "serves_webhooks": serves})
-            chart = Path(scratch, answers["chart_dir"])
-            found = (path for path in chart.rglob("*") if path.is_file())
-            trees.append({path.relative_to(chart): path.read_bytes() for path in found})
-    files: Files = {}
-    for relative, wanted in trees[1].items():
-        path, base = project.chart / relative, trees[0].get(relative)
-        if base == wanted or (base is not None and not path.exists()):
-            continue
-        files[path] = git.merge(path.read_bytes(), base or b"", wanted) if path.exists() else wanted
-        if files[path] is None:
-            raise Error(
-                f"{show(path)}: the sources need a webhook, and adding it clashes with your edits",
-                "Run `copier update -d serves_webhooks=true`, resolve the conflict, and try again.",
-            )
-    return files | project.with_answers(serves_webhooks=True)
+    except (ValueError, CopierError) as problem:
+        cause, _, remedy = str(problem).partition("': ")
+        raise Error(
+            cause.replace("Validation error for question '", "cannot use this "),
+            remedy or "Correct the answer that -d gives.",
+        ) from None
+    if unknown := data.keys() - worker.template.questions_data.keys():
+        raise Error(f"-d {min(unknown)}: no such answer", "`crdscaffold new --help` lists them.")
+    return str(worker.answers.combined["advice"]).strip()

@@ -3,19 +3,19 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
 
-from crdscaffold import docs, plan, sync, tools
-from crdscaffold.commands import generate
+from crdscaffold import conflicts, plan, tools
+from crdscaffold.commands import update
 from crdscaffold.compat import gate, report
 from crdscaffold.console import count, paint, show
 from crdscaffold.errors import FOUND, OK
-from crdscaffold.manifests import reader
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.project import STATE, Project, find
 from crdscaffold.release.versions import Version
 from crdscaffold.sync import size
-from crdscaffold.values import schema
+from crdscaffold.tree import Tree
+from crdscaffold.upkeep import aside, describe, inputs
+from crdscaffold.upkeep.outcome import Outcome, Remark, Request
 
 
 def check(args: Namespace) -> int:
@@ -26,45 +26,20 @@ def run(
     project: Project, building: Version | None = None, *, compat: bool = True
 ) -> dict[str, Crd] | None:
     """The source's CRDs if every check passes."""
-    conflicts = list(_conflicts(project))
-    for place in conflicts:
-        print(f"{place}: left by a merge or by `copier update`; resolve it")
-    if conflicts:
-        _verdict(False, "no conflict markers")
+    tree = inputs.files(project)
+    if unresolved := list(_unresolved(project, tree)):
+        print(*unresolved, sep="\n")
+        _verdict(False, "nothing left over from a merge or an update")
         return None
 
-    inputs = sync.read(project)
-    outcome = sync.wanted(project, inputs)
-    in_sync = plan.settle(outcome.files, project.chart, check=True, remedy=generate.RUN_SYNC) == OK
-    share = outcome.release.size(6) / size.SECRET_LIMIT
-    passed = [
-        _verdict(
-            in_sync,
-            f"{count(len(inputs.crds), 'CRD')} in sync, using {share:.0%} of Helm's release Secret",
-        )
-    ]
-    for file, step in ((schema.FILE, generate.run_schema), (docs.FILE, generate.run_docs)):
-        if generate.is_maintained(project, project.chart / file):
-            passed.append(_verdict(step(project, check=True) == OK, file))
-
-    # An adopted chart's warnings were there before, and are its owner's business.
-    lint = tools.attempt("helm", "lint", project.chart, *([] if project.adopted else ["--strict"]))
-    if lint.code:
-        print(lint.text.strip(), lint.err, sep="\n")
-    passed.append(_verdict(lint.code == 0, "helm lint"))
-
+    outcome, release = update.decide(project, tree, Request())
+    update.report([remark for remark in outcome.remarks if remark.label != "guess"])
+    passed = [*_in_sync(outcome, release), _lint(project)]
+    if outcome.followed and all(passed):
+        passed.append(_proof(outcome))
     if compat:
-        tag, findings = gate.since_last_release(project, inputs.crds, building)
-        if breaks := report.breaking(findings):
-            form = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
-            print(report.render(findings, form), gate.HOW_TO_ACCEPT, sep="\n")
-        passed.append(
-            _verdict(
-                not breaks,
-                f"compatible with {tag}" if tag else "no earlier release to stay compatible with",
-            )
-        )
-    return inputs.crds if all(passed) else None
+        passed.append(_compatible(project, outcome.synced.crds, building))
+    return outcome.synced.crds if all(passed) else None
 
 
 def _verdict(passed: bool, what: str) -> bool:
@@ -72,14 +47,61 @@ def _verdict(passed: bool, what: str) -> bool:
     return passed
 
 
-def _conflicts(project: Project) -> Iterator[str]:
-    root = project.root
-    paths: list[Path] = [project.answers_file, *project.chart.rglob("*"), *(root / STATE).glob("*")]
-    paths += (root / ".github" / "workflows").glob("crdscaffold-*")
-    for path in sorted(paths):
+def _unresolved(project: Project, tree: Tree) -> Iterator[str]:
+    files = {project.answers_file: tree.get(project.answers_file) or b""}
+    files |= tree.under(project.chart) | tree.under(project.root / STATE)
+    for path in sorted((project.root / ".github" / "workflows").glob("crdscaffold-*")):
+        files[path] = path.read_bytes()
+    advice = "left by a merge or by `copier update`; run `make chart`, or resolve it"
+    for path, content in files.items():
         if path.suffix == ".rej":
-            yield show(path)
-        elif path.is_file() and b"<<<<<<<" in (content := path.read_bytes()):
-            text = content.decode(errors="replace")
-            if found := reader.CONFLICT.search(text):
-                yield f"{show(path)}:{text.count(chr(10), 0, found.start()) + 1}"
+            yield f"{show(path)}: {advice}"
+        elif line := conflicts.first_line(content):
+            yield f"{show(path)}:{line}: {advice}"
+    for path in tree.under(aside.folder(project)):
+        yield f"{show(path)}: has edits of yours; carry them over to the chart, and delete it"
+
+
+def _in_sync(outcome: Outcome, release: size.Release) -> Iterator[bool]:
+    project, tree = outcome.project, outcome.tree
+    names = [
+        n for n in (describe.SCHEMA, describe.README) if describe.is_maintained(project, tree, n)
+    ]
+    described = [project.chart / name for name in names]
+    share = release.size(6) / size.SECRET_LIMIT
+    rest = {path: content for path, content in tree.edits.items() if path not in described}
+    crds = count(len(outcome.synced.crds), "CRD")
+    what = f"{crds} in sync, using {share:.0%} of Helm's release Secret"
+    groups = {what: rest} | {path.name: {path: tree.get(path)} for path in described}
+    for title, files in groups.items():
+        yield _verdict(
+            plan.settle(files, project.chart, check=True, remedy=update.RUN_CHART) == OK, title
+        )
+
+
+def _lint(project: Project) -> bool:
+    # An adopted chart's warnings were there before, and are its owner's business.
+    lint = tools.attempt("helm", "lint", project.chart, *([] if project.adopted else ["--strict"]))
+    if lint.code:
+        print(lint.text.strip(), lint.err, sep="\n")
+    return _verdict(lint.code == 0, "helm lint")
+
+
+def _proof(outcome: Outcome) -> bool:
+    from crdscaffold.proof import accepted, verdict
+
+    assert outcome.followed
+    proof = verdict.reach(outcome.project, outcome.tree, outcome.followed)
+    if proof.open:
+        update.report([Remark("differs", text) for text in proof.open])
+        print(accepted.HOW)
+    return _verdict(not proof.open, proof.summary)
+
+
+def _compatible(project: Project, crds: dict[str, Crd], building: Version | None) -> bool:
+    tag, findings = gate.since_last_release(project, crds, building)
+    if breaks := report.breaking(findings):
+        form = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
+        print(report.render(findings, form), gate.HOW_TO_ACCEPT, sep="\n")
+    what = f"compatible with {tag}" if tag else "no earlier release to stay compatible with"
+    return _verdict(not breaks, what)

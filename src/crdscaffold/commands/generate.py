@@ -1,110 +1,80 @@
-"""sync, schema, docs, and chart, which is all three."""
+"""sync, chart, import, schema and docs."""
 
+import os
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from crdscaffold import console, plan
+from crdscaffold.commands import update
 from crdscaffold.console import show
 from crdscaffold.errors import OK, Error
-from crdscaffold.project import Project, find
-
-RUN_SYNC = "run `make sync-crds`"
-RUN_CHART = "run `make chart`"
+from crdscaffold.project import find
+from crdscaffold.upkeep import describe, inputs, job
+from crdscaffold.upkeep.outcome import Request
 
 
 def sync(args: Namespace) -> int:
     project = find(vars(args))
     with plan.locked(project.root):
-        return run_sync(project, check=args.check)
-
-
-def schema(args: Namespace) -> int:
-    project = find(vars(args))
-    with plan.locked(project.root):
-        return run_schema(project, check=args.check, replace=args.replace)
-
-
-def docs(args: Namespace) -> int:
-    project = find(vars(args))
-    with plan.locked(project.root):
-        return run_docs(project, check=args.check, replace=args.replace)
+        outcome, _ = update.decide(project, inputs.files(project), Request(is_quick=True))
+        return update.write(outcome, check=args.check, remedy=update.RUN_SYNC)
 
 
 def chart(args: Namespace) -> int:
-    from crdscaffold import docs as readme
-    from crdscaffold.values import schema as values_schema
-
     project = find(vars(args))
+    if args.accept is not None and not args.accept.strip():
+        raise Error("--accept needs a reason", 'Say why they are intended: --accept "..."')
     with plan.locked(project.root):
-        with_schema = is_maintained(project, project.chart / values_schema.FILE)
-        with_docs = is_maintained(project, project.chart / readme.FILE)
-        # Both depend on what sync writes. A trial first, so that a fault in them changes nothing.
-        if with_schema:
-            values_schema.wanted(project, [])
-        if with_docs:
-            readme.wanted(project)
-        run_sync(project)
-        if with_schema:
-            run_schema(project)
-        if with_docs:
-            run_docs(project)
-    return OK
+        outcome, _ = update.decide(project, inputs.files(project), Request())
+        if args.accept and outcome.followed is None:
+            raise Error(
+                f"{show(project.chart)} follows no kustomization, so it cannot differ from one",
+                "To accept a breaking CRD change: crdscaffold compat --accept",
+            )
+        return update.prove_and_write(outcome, args.accept)
 
 
-def is_maintained(project: Project, path: Path) -> bool:
-    """An adopted chart gets a schema or a README only once its owner has asked for it."""
-    return plan.is_generated(path) or not (project.adopted or path.exists())
-
-
-def run_sync(project: Project, *, check: bool = False) -> int:
-    from crdscaffold import sync as syncing
-
-    project.chart  # noqa: B018 - the lack of a chart is the first thing to report
-    inputs = syncing.read(project)
-    outcome = syncing.wanted(project, inputs)
-    breaks = []
-    if outcome.replaced:
-        from crdscaffold.compat import accepted, report, walk
-
-        # A copy that cannot be compared must not stop the sync that would replace it.
-        with suppress(Error):
-            findings = accepted.apply(walk.compare(outcome.replaced, inputs.crds), project.root)
-            breaks = [report.line(group) for group in report.grouped(report.breaking(findings))]
-    code = plan.settle(outcome.files, project.chart, check=check, remedy=RUN_SYNC)
-    for line in breaks:
-        print(line)
-    for note in outcome.notes:
-        console.note(note)
-    if code == OK:
-        print(f"{show(project.chart)}: {console.count(len(inputs.crds), 'CRD')} in sync")
-    return code
-
-
-def run_schema(project: Project, *, check: bool = False, replace: bool = False) -> int:
-    from crdscaffold.values import schema as values_schema
-
-    if _is_handwritten(project.chart / values_schema.FILE, "schema", replace):
-        return OK
-    notes: list[str] = []
-    files = values_schema.wanted(project, notes)
-    for note in notes:
-        console.note(note)
-    return plan.settle(files, project.chart, check=check, remedy=RUN_CHART)
-
-
-def run_docs(project: Project, *, check: bool = False, replace: bool = False) -> int:
-    from crdscaffold import docs as readme
-
-    if _is_handwritten(project.chart / readme.FILE, "docs", replace):
-        return OK
-    return plan.settle(readme.wanted(project), project.chart, check=check, remedy=RUN_CHART)
-
-
-def _is_handwritten(path: Path, command: str, replace: bool) -> bool:
-    if replace or not path.exists() or plan.is_generated(path):
-        return False
-    console.note(
-        f"{show(path)} is yours, and stays. `crdscaffold {command} --replace` takes it over"
+def import_(args: Namespace) -> int:
+    project = find(vars(args))
+    if project.chart and (project.adopted or not project.answers):
+        raise Error(
+            f"{show(project.chart)} has templates of its own, and an import fills crdscaffold's",
+            "Make a new chart: crdscaffold new . -a .copier-answers.NAME.yml -d chart_name=NAME",
+        )
+    request = Request(
+        source=Path(args.source if args.source == "-" else os.path.abspath(args.source)),
+        manager=args.manager or "",
+        takes_source_names=args.source_names,
     )
-    return True
+    with plan.locked(project.root):
+        if args.check:
+            outcome = job.prepare(project, inputs.files(project), request)
+            return update.write(outcome, check=True, remedy="run it without --check")
+        outcome, _ = update.decide(project, inputs.files(project), request, needs_readme=False)
+        if args.no_proof:
+            return update.write(outcome)
+        return update.prove_and_write(outcome, always=True)
+
+
+def schema(args: Namespace) -> int:
+    return _describe(args, describe.SCHEMA)
+
+
+def docs(args: Namespace) -> int:
+    return _describe(args, describe.README)
+
+
+def _describe(args: Namespace, name: str) -> int:
+    project = find(vars(args))
+    path = project.chart / name
+    with plan.locked(project.root):
+        tree = inputs.files(project)
+        if path in tree and not (args.replace or tree.is_generated(path)):
+            console.note(
+                f"{show(path)} is yours, and stays. "
+                f"`crdscaffold {args.command} --replace` takes it over"
+            )
+            return OK
+        tree, remarks = describe.with_file(project, tree, name)
+        update.report(remarks)
+        return plan.settle(tree.edits, project.chart, check=args.check, remedy=update.RUN_CHART)

@@ -17,7 +17,7 @@ def since_last_release(
     """The tag of that release, if there is one, and what changed since."""
     if building is None and (tagged := versions.building(project)):
         # With edits on top of a tag, the tag is the last release rather than the one being built.
-        paths = [path for path in (project.crd_source, project.chart_dir) if path]
+        paths = [path for path in (project.shipped_crds, project.chart_dir) if path]
         inside = [path for path in paths if path.is_relative_to(git.top(project.root) or "/")]
         edited = git.output(
             project.root, "--no-optional-locks", "status", "--porcelain", "--", *inside

@@ -34,7 +34,7 @@ def load(name: str, project: Project, *, plain_http: bool = False) -> dict[str, 
 
 
 def working_tree(project: Project) -> dict[str, Crd]:
-    source = project.crd_source
+    source = project.shipped_crds
     if project.chart_dir and str(source) != "-" and not source.exists():
         source = project.chart
     return load(show(source), project)

@@ -1,5 +1,4 @@
-"""Turns kustomize's output into the chart's values and templates.
+"""Works out the values, templates and data that make a chart give a source's objects.
 
-An import makes the edits that a careful owner would, and records them, so that the next import
-can tell them from the owner's own.
+Nothing here reads or writes a file. `draft.build` is the way in.
 """

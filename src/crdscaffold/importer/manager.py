@@ -3,198 +3,226 @@
 import re
 from typing import Any, NamedTuple
 
-from crdscaffold.importer.facts import CERT_DIR, Facts
-from crdscaffold.importer.references import References
+from crdscaffold.importer import flags, switches
+from crdscaffold.importer.context import Context
+from crdscaffold.importer.images import PLACEHOLDER, Image
+from crdscaffold.importer.serving import Serving, hooks_of
+from crdscaffold.importer.settings import Settings
 from crdscaffold.manifests.crd import is_placeholder_ca
 from crdscaffold.manifests.reader import Data, dig
-from crdscaffold.values.usage import Keys
+from crdscaffold.values.edit import REMOVE
 
-_METRICS_FLAG = "--metrics-bind-address="
 # Values that have a Kubernetes field's name, with what they are when the source lacks the field.
-_POD: Data = {"nodeSelector": {}, "tolerations": [], "terminationGracePeriodSeconds": 30}
-_POD_TEMPLATED: Data = {"affinity": {}, "priorityClassName": ""}
-_POD_TEMPLATED |= {name: [] for name in ("imagePullSecrets", "initContainers", "volumes")}
-_POD_TEMPLATED |= {"topologySpreadConstraints": []}
-_CONTAINER: Data = {name: {} for name in ("livenessProbe", "readinessProbe", "startupProbe")}
-_CONTAINER |= {"resources": {}, "securityContext": {}, "ports": [], "volumeMounts": []}
-_CONTAINER_TEMPLATED: Data = {name: [] for name in ("command", "args", "env", "envFrom")}
+_POD: Data = {"nodeSelector": {}, "tolerations": [], "terminationGracePeriodSeconds": None}
+_POD_TEMPLATED: Data = {
+    "affinity": {},
+    "priorityClassName": "",
+    **{name: [] for name in ("imagePullSecrets", "topologySpreadConstraints", "volumes")},
+}
+_CONTAINER: Data = {"resources": {}, "securityContext": {}, "volumeMounts": []}
+_CONTAINER_TEMPLATED: Data = {
+    **{name: [] for name in ("command", "args", "env", "envFrom", "ports")},
+    **{name: {} for name in ("livenessProbe", "readinessProbe", "startupProbe")},
+}
+# The fields that the chart's Deployment sets in some other way.
+_POD_ELSEWHERE = ("containers", "initContainers", "securityContext", "serviceAccountName")
+_CONTAINER_ELSEWHERE = ("name", "image", "imagePullPolicy")
+_METRICS_FLAG = "--metrics-bind-address="
+_METRICS_ADDRESS = 'ternary (print ":" .Values.metrics.port) "0" .Values.metrics.enabled'
 
 
-class Manager(NamedTuple):
-    values: dict[Keys, Any]
-    # The chart's files/origin.yaml.
-    origin: Data
-    app_version: str | None
+class Repository(NamedTuple):
+    """The image_repository answer."""
+
+    name: str
+    # The user chose it, so it wins over a real image in the source too.
+    is_chosen: bool
 
 
-def split_image(image: str) -> Data:
-    name, _, digest = image.partition("@")
-    repository, colon, tag = name.rpartition(":")
-    if not colon or "/" in tag:
-        repository, tag = name, ""
-    return {"repository": repository, "tag": tag, "digest": digest}
-
-
-def describe(facts: Facts, references: References, default_args: list[str]) -> Manager:
-    spec = dict(facts.manager.data["spec"])
-    pod, container = dict(facts.pod), dict(facts.container)
-    about_pod = spec.pop("template").get("metadata") or {}
-    selector = spec.pop("selector", None) or {}
-    selected = selector.get("matchLabels") or {}
-    origin: Data = {
-        "container": container.pop("name"),
-        "labels": facts.manager.labels,
-        "selector": selected,
-        "matchExpressions": selector.get("matchExpressions"),
-    }
-    names = {
-        "deployment": facts.manager.name,
-        "serviceAccount": facts.account and facts.account.name,
-    }
-    values: Data = {}
-    if facts.webhook_service_name:
-        values |= _webhook(facts, pod, container, origin, names)
-
-    def templated(data: Any, field: str) -> Any:
-        return references.for_values(references.follow(data, field))
-
-    # With the tag in appVersion, the image follows each release of the chart.
-    image = split_image(container.pop("image"))
-    app_version = None if image["digest"] else image["tag"] or "latest"
-    image |= {"pullPolicy": container.pop("imagePullPolicy", "")}
-    values["image"] = image | {"tag": image["tag"] if image["digest"] else ""}
-    for field in ("serviceAccountName", "serviceAccount"):
-        pod.pop(field, None)
-    sidecars = [other for other in pod.pop("containers") if other is not facts.container]
-    pod_labels = about_pod.get("labels") or {}
-    values |= {
-        "replicaCount": spec.pop("replicas", 1),
-        "deploymentAnnotations": facts.manager.annotations,
-        "podLabels": {key: value for key, value in pod_labels.items() if key not in selected},
-        "podAnnotations": about_pod.get("annotations") or {},
-        "podSecurityContext": pod.pop("securityContext", None) or {},
-        "sidecars": templated(sidecars, "containers"),
-        "serviceAccount": {
-            "create": facts.account is not None,
-            "name": "" if facts.account else facts.account_name,
-            "annotations": facts.account.annotations if facts.account else {},
-        },
-    }
-    for source, plain, through_tpl in (
-        (pod, _POD, _POD_TEMPLATED),
-        (container, _CONTAINER, _CONTAINER_TEMPLATED),
-    ):
-        for field, empty in (plain | through_tpl).items():
-            value = source.pop(field, None)
-            value = empty if value is None else value
-            values[field] = templated(value, field) if field in through_tpl else value
-    # The chart leaves out an argument that renders as nothing, so these go in as they are.
-    if "" in values["args"]:
-        container["args"], values["args"] = facts.container["args"], []
-    if "certificateVolume" in origin:
-        _follow_webhook_values(values)
-    values["extraDeploymentSpec"] = spec
-    values["extraPodSpec"] = templated(pod, "spec")
-    values["extraContainerSpec"] = templated(container, "containers")
-    values["metrics"] = _metrics(facts, values["args"], default_args)
-
-    ports = dig(facts.metrics_service.data, "spec", "ports") if facts.metrics_service else None
-    names["metricsService"] = facts.metrics_service and facts.metrics_service.name
-    record = {
-        "release": references.chart,
-        "namespace": facts.namespace,
-        "prefix": facts.prefix,
-        "names": {part: facts.key(name) for part, name in names.items() if name},
-        "manager": {key: value for key, value in origin.items() if value},
-        "metricsPortName": ports and ports[0].get("name"),
-    }
-    groups = ("image", "serviceAccount", "metrics", "webhook", "certManager")
-    flat: dict[Keys, Any] = {(key,): value for key, value in values.items() if key not in groups}
-    flat |= {(group, key): v for group in groups for key, v in values.get(group, {}).items()}
-    return Manager(flat, {key: value for key, value in record.items() if value}, app_version)
-
-
-def _metrics(facts: Facts, args: list[str], default_args: list[str]) -> Data:
-    service = facts.metrics_service
-    bound = re.search(rf"{_METRICS_FLAG}[\d.]*:(\d+)", " ".join(map(str, args)))
-    port = (
-        facts.target_port(service)
-        or facts.port_named("metrics")
-        or int(bound[1] if bound else 8443)
+def settings(context: Context, repository: Repository) -> Settings:
+    facts = context.facts
+    image = Image.of(facts.container["image"])
+    is_replaced = repository.is_chosen or image.repository == PLACEHOLDER
+    has_health_port = ".Values.healthPort" in context.ports.values.values()
+    top = _workload(context) | _pod(context) | _container(context)
+    top["healthPort"] = facts.health_port if has_health_port else REMOVE
+    return Settings.joined(
+        [
+            Settings({(key,): value for key, value in top.items()}),
+            Settings.under(
+                "image",
+                repository=repository.name if is_replaced else image.repository,
+                tag=image.tag if image.digest else "",
+                digest=image.digest,
+                pullPolicy=facts.container.get("imagePullPolicy", ""),
+            ),
+            Settings.under(
+                "serviceAccount",
+                create=facts.account is not None,
+                name="" if facts.account else facts.manager.account,
+                annotations=plain(context, facts.account.annotations) if facts.account else {},
+            ),
+            Settings.under(
+                "metrics",
+                enabled=facts.metrics.service is not None,
+                port=facts.metrics.port or 8443,
+                secure=facts.metrics.is_secure,
+            ),
+            _webhook(context, facts.serving) if facts.serving else Settings({}),
+        ]
     )
-    if service and f"{_METRICS_FLAG}:{port}" in args:
-        following = next(arg for arg in default_args if arg.startswith(_METRICS_FLAG))
-        args[args.index(f"{_METRICS_FLAG}:{port}")] = following
-    secure = port == 8443 or "https" in str(service and dig(service.data, "spec", "ports"))
+
+
+def app_version(container: Data) -> str | None:
+    """With the tag in appVersion, the image follows each release of the chart."""
+    image = Image.of(container["image"])
+    return None if image.digest or image == (PLACEHOLDER, "latest", "") else image.tag
+
+
+def plain(context: Context, annotations: dict[str, str]) -> dict[str, str]:
+    """The annotations that refer to nothing. Only those can be values, which stay text."""
+    followed = context.references.follow({"annotations": annotations})["annotations"]
+    return {key: value for key, value in annotations.items() if followed[key] == value}
+
+
+def adds_webhook_port(context: Context) -> bool:
+    """The chart's own entry can stand for the source's, and goes when webhooks are off."""
+    facts, serving = context.facts, context.facts.serving
+    if serving is None or not _cert_dir(context, serving):
+        return False
+    entry = {"name": "webhook-server", "containerPort": serving.port, "protocol": "TCP"}
+    return entry in facts.container.get("ports", [])
+
+
+def _workload(context: Context) -> Data:
+    manager = context.facts.manager
+    in_selector = context.identity.selector_labels
+    pod_annotations = dig(manager.template, "metadata", "annotations") or {}
     return {
-        "enabled": service is not None,
-        "port": port,
-        "secure": secure and "--metrics-secure=false" not in args,
+        "replicaCount": manager.spec.get("replicas"),
+        "deploymentAnnotations": plain(context, manager.annotations),
+        "podLabels": _without(manager.pod_labels, *in_selector),
+        "podAnnotations": plain(context, pod_annotations),
+        "extraDeploymentSpec": _without(manager.spec, "replicas", "selector", "template"),
     }
 
 
-def _follow_webhook_values(values: Data) -> None:
-    """Flags and a port that repeat what `webhook.*` says would go stale when that changes."""
-    webhook = values["webhook"]
-    for number, arg in enumerate(values["args"]):
-        flag, _, given = str(arg).partition("=")
-        for key in ("port", "certDir"):
-            if given == str(webhook[key]) and re.search("webhook|cert", flag):
-                text = f"{flag}={{{{ .Values.webhook.{key} }}}}"
-                values["args"][number] = f"{{{{ if .Values.webhook.enabled }}}}{text}{{{{ end }}}}"
-    added = {"name": "webhook-server", "containerPort": webhook["port"], "protocol": "TCP"}
-    values["ports"] = [port for port in values["ports"] if {"protocol": "TCP", **port} != added]
-
-
-def _webhook(facts: Facts, pod: Data, container: Data, origin: Data, names: Data) -> Data:
-    """Also takes the certificate's volume out of the pod, if the chart's own can stand for it."""
-    mount, volume = facts.certificate_mount() or ({}, {})
-    secret_name = dig(volume, "secret", "secretName")
-    secret = facts.find("Secret", secret_name)
-    hooks = [hook for found in facts.webhooks for hook in found.data.get("webhooks") or []]
-    ca = next(filter(None, (dig(hook, "clientConfig", "caBundle") for hook in hooks)), "")
-    service = facts.webhook_service
-    existing = bool(not facts.certificate and secret and secret.has_secret_data)
-    self_managed = not (facts.certificate or existing) and bool(
-        secret or not mount or (service and "serving-cert-secret-name" in str(service.annotations))
+def _pod(context: Context) -> Data:
+    facts, references = context.facts, context.references
+    pod = facts.manager.pod
+    if mount := facts.chart_mount:
+        pod = pod | {"volumes": [each for each in pod["volumes"] if each is not mount.volume]}
+    sidecars = [each for each in pod["containers"] if each is not facts.container]
+    others = references.follow(
+        {"sidecars": sidecars, "initContainers": pod.get("initContainers", [])}
     )
-    serves = not service or facts.manager.is_selected_by(dig(service.data, "spec", "selector"))
-    usual = (
-        not self_managed
-        and mount.keys() <= {"name", "mountPath", "readOnly"}
-        and mount.get("readOnly") is not False
-        and {"defaultMode": 420, **volume.get("secret", {})}
-        == {"defaultMode": 420, "secretName": secret_name}
-    )
-    if usual:
-        origin["certificateVolume"] = volume["name"]
-        pod["volumes"] = [other for other in pod["volumes"] if other is not volume]
-        container["volumeMounts"] = [m for m in container["volumeMounts"] if m is not mount]
-    names["webhookService"] = facts.webhook_service_name
-    if facts.certificate:
-        names["certificate"] = facts.certificate.name
-        names["certificateSecret"] = dig(facts.certificate.data, "spec", "secretName")
-    elif not (existing or self_managed):
-        names["generatedSecret"] = secret_name
+    followed = references.follow(_without(pod, *_POD, *_POD_ELSEWHERE))
+    templated = _POD_TEMPLATED | followed
+    templated = {field: templated[field] for field in _POD_TEMPLATED}
+    templated |= context.ports.in_container(others)
+    templated["extraPodSpec"] = _without(followed, *_POD_TEMPLATED)
     return {
-        "webhook": {
-            "port": facts.target_port(service) or 9443,
-            "certDir": mount["mountPath"] if usual else CERT_DIR if self_managed and serves else "",
-            "existingSecret": secret_name if existing else "",
-            "caBundle": ca if existing and not is_placeholder_ca(ca) else "",
-            "selfManaged": self_managed,
-        },
-        "certManager": {
-            "enabled": facts.certificate is not None,
-            "fallback": facts.certificate is not None and not needs_cert_manager(facts),
-        },
+        **{field: pod.get(field, empty) for field, empty in _POD.items()},
+        "podSecurityContext": pod.get("securityContext", {}),
+        **references.for_tpl(templated),
     }
 
 
-def needs_cert_manager(facts: Facts) -> bool:
-    """A pod uses a certificate besides the webhook's, which the chart cannot generate."""
-    pods = str([found.template for found in facts.objects])
-    return any(
-        found is not facts.certificate and repr(dig(found.data, "spec", "secretName")) in pods
-        for found in facts.of_kind("Certificate")
+def _container(context: Context) -> Data:
+    facts, references = context.facts, context.references
+    container = dict(facts.container)
+    if mount := facts.chart_mount:
+        container["volumeMounts"] = [m for m in container["volumeMounts"] if m is not mount.entry]
+    if adds_webhook_port(context):
+        container["ports"] = [p for p in container["ports"] if p.get("name") != "webhook-server"]
+    given = _without(container, *_CONTAINER, *_CONTAINER_ELSEWHERE)
+    followed = _CONTAINER_TEMPLATED | context.ports.in_container(references.follow(given))
+    conditions = _conditions(context)
+    followed["env"] = [
+        variable | {"value": _under(context, variable["value"], conditions.get(original["value"]))}
+        if "value" in original
+        else variable
+        for original, variable in zip(container.get("env", []), followed["env"], strict=True)
+    ]
+    rest = _without(followed, *_CONTAINER_TEMPLATED)
+    if "" in followed["args"]:
+        # The chart leaves out an argument that renders as nothing, so these go in as they are.
+        rest["args"], followed["args"] = followed["args"], []
+    else:
+        followed["args"] = [
+            _argument(context, original, text, conditions.get(original))
+            for original, text in zip(container.get("args", []), followed["args"], strict=True)
+        ]
+    templated = {field: followed[field] for field in _CONTAINER_TEMPLATED}
+    return {
+        **{field: container.get(field, empty) for field, empty in _CONTAINER.items()},
+        **references.for_tpl(templated | {"extraContainerSpec": rest}),
+    }
+
+
+def _conditions(context: Context) -> dict[str, list[switches.Switch]]:
+    """For each flag and variable that names something optional, when that thing exists."""
+    conditions: dict[str, list[switches.Switch]] = {}
+    for use in context.references.uses(context.facts.manager):
+        if context.switches.can_be_blank(use):
+            conditions.setdefault(use.text, []).extend(context.switches.of(use.key))
+    return conditions
+
+
+def _under(context: Context, text: str, needed: list[switches.Switch] | None) -> str:
+    if not needed:
+        return text
+    return context.references.only_if(switches.all_of(dict.fromkeys(needed)), text)
+
+
+def _argument(
+    context: Context, original: str, followed: str, needed: list[switches.Switch] | None
+) -> str:
+    """A flag that repeats what a value says would go stale when that value changes."""
+    facts, token = context.facts, context.references.token
+    address = f":{facts.metrics.port}" if facts.metrics.service else "0"
+    if original == _METRICS_FLAG + address:
+        return _METRICS_FLAG + token(_METRICS_ADDRESS)
+    flag, _, value = original.partition("=")
+    serving = facts.serving
+    if serving and facts.chart_mount and re.search("webhook|cert|tls", flag):
+        if f"{value}/".startswith(f"{serving.cert_dir}/"):
+            rest = value.removeprefix(serving.cert_dir)
+            followed = f"{flag}={token('.Values.webhook.certDir')}{rest}"
+            needed = [switches.WEBHOOK]
+        elif flags.port_in(value) == serving.port:
+            needed = [switches.WEBHOOK]
+    return _under(context, followed, needed)
+
+
+def _cert_dir(context: Context, serving: Serving) -> str:
+    """Empty where the chart must mount nothing."""
+    facts = context.facts
+    is_free = serving.secret is None and serving.can_mount(facts.container)
+    return serving.cert_dir if facts.chart_mount or is_free else ""
+
+
+def _webhook(context: Context, serving: Serving) -> Settings:
+    hooks = [hook for each in serving.configurations for hook in hooks_of(each)]
+    bundles = [dig(hook, "clientConfig", "caBundle") for hook in hooks]
+    bundle = next((each for each in bundles if not is_placeholder_ca(each)), "")
+    is_existing = serving.provider == "existingSecret"
+    is_issued = serving.provider == "certManager"
+    is_needed = any(need.switch == context.switches.cert_manager for need in context.switches.needs)
+    return Settings.joined(
+        [
+            Settings.under(
+                "webhook",
+                port=serving.port,
+                certDir=_cert_dir(context, serving),
+                existingSecret=serving.secret if is_existing else "",
+                caBundle=bundle if is_existing else "",
+                selfManaged=serving.provider == "selfManaged",
+            ),
+            Settings.under("certManager", enabled=is_issued, fallback=is_issued and not is_needed),
+        ]
     )
+
+
+def _without(data: Data, *fields: str) -> dict[str, Any]:
+    return {field: value for field, value in data.items() if field not in fields}

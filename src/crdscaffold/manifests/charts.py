@@ -1,8 +1,8 @@
 """Reads the CRDs that a chart ships, from its folder, an archive or a registry."""
 
+import fnmatch
 import re
-from collections.abc import Callable
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from crdscaffold.console import show
 from crdscaffold.errors import Error
 from crdscaffold.manifests import reader, sources
 from crdscaffold.manifests.crd import Crd
+from crdscaffold.tree import Tree
 
 STATIC = Path("charts/crds-static/crds")
 
@@ -106,20 +107,22 @@ def unpack(archive: Path, scratch: Path) -> Path:
     return scratch / "chart"
 
 
-def helmignore(chart: Path) -> Callable[[Path], bool]:
+def helmignore(chart: Path, tree: Tree) -> Callable[[Path], bool]:
     """Whether a pattern in .helmignore names that very file or folder."""
-    file = chart / ".helmignore"
-    lines = file.read_text("utf-8-sig", "replace").splitlines() if file.exists() else []
+    lines = (tree.get(chart / ".helmignore") or b"").decode("utf-8-sig", "replace").splitlines()
     patterns = [line.strip().rstrip("/") for line in lines if line.strip()[:1] not in "#!"]
 
+    names = _any_of(pattern for pattern in patterns if "/" not in pattern)
+    paths = _any_of(pattern.lstrip("/") for pattern in patterns if "/" in pattern)
+
     def is_ignored(path: Path) -> bool:
-        relative = path.relative_to(chart).as_posix()
-        return any(
-            fnmatchcase(relative if "/" in pattern else path.name, pattern.lstrip("/"))
-            for pattern in patterns
-        )
+        return bool(names.match(path.name) or paths.match(str(path).removeprefix(f"{chart}/")))
 
     return is_ignored
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
 
 
 def has_index(chart: Path) -> bool:

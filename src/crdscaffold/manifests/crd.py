@@ -71,6 +71,11 @@ def is_crd(data: Data) -> bool:
     return data.get("kind") == KIND and str(data.get("apiVersion")).startswith("apiextensions.")
 
 
+def is_stub(data: Data) -> bool:
+    """controller-gen's `_.yaml`, which has neither a name nor a group."""
+    return is_crd(data) and dig(data, "spec", "group") == "" and not dig(data, "metadata", "name")
+
+
 def prepare(document: Document, *, with_yaml: bool = False) -> Crd:
     """Takes the document's data apart; it is of no use afterwards."""
     data, where = document.data, document.where

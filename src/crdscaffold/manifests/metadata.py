@@ -41,6 +41,16 @@ def own_metadata(document: Document) -> tuple[dict[str, str], dict[str, str]]:
     return labels, annotations
 
 
+def name_of(document: Document) -> str:
+    name = dig(document.data, "metadata", "name")
+    if not isinstance(name, str) or not name or any(char in name for char in "/% \n\t\"'`\\"):
+        raise Error(
+            f"{document.where}: this {document.data['kind']} has no valid metadata.name",
+            "Give it one.",
+        )
+    return name
+
+
 def revision_of(data: Data) -> int:
     text = str(dig(data, "metadata", "annotations", REVISION))
     return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0

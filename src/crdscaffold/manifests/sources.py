@@ -1,7 +1,6 @@
 """Reads the objects of a file, a folder, a kustomization or standard input."""
 
 import os
-import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from crdscaffold import parallel, tools
 from crdscaffold.console import show
 from crdscaffold.errors import Error
-from crdscaffold.manifests import crd, reader
+from crdscaffold.manifests import crd, kinds, reader
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.reader import Document, Text
 
@@ -24,6 +23,7 @@ _PIECE = 100_000
 class Manifests(NamedTuple):
     crds: dict[str, Crd]
     others: list[Document]
+    notes: tuple[str, ...] = ()
 
 
 def kustomization_of(path: Path) -> Path | None:
@@ -45,9 +45,16 @@ def of_texts(contents: list[Text], *, with_yaml: bool = False) -> Manifests:
         for items in parallel.spread(partial(_parse, with_yaml=with_yaml), pieces, weights)
         for item in items
     ]
+    documents = [item for item in found if isinstance(item, Document)]
     return Manifests(
         crd.by_name(item for item in found if isinstance(item, Crd)),
-        [item for item in found if isinstance(item, Document)],
+        [document for document in documents if not crd.is_stub(document.data)],
+        tuple(
+            f"{document.where}: skipped this CRD with no name. controller-gen writes it for a Go "
+            "package that has no +groupName"
+            for document in documents
+            if crd.is_stub(document.data)
+        ),
     )
 
 
@@ -64,10 +71,7 @@ def objects(document: Document) -> Iterator[Document]:
         for item in data["items"]:
             yield from objects(document._replace(data=item))
     elif isinstance(data.get("kind"), str) and isinstance(data.get("apiVersion"), str):
-        # Left alone, a misspelt kind would drop a CRD or a role from the chart without a word.
-        misfit = data["apiVersion"].startswith("apiextensions.k8s.io/") and data["kind"] != crd.KIND
-        if misfit or not re.fullmatch("[A-Z][A-Za-z0-9]*", data["kind"]):
-            raise Error(f"{document.where}: there is no kind {data['kind']!r}", "Correct it.")
+        kinds.require_real(document)
         yield document
     elif "metadata" in data or data.get("kind") == crd.KIND:
         raise Error(f"{document.where}: an object with no apiVersion or no kind", "Add it.")
@@ -139,7 +143,9 @@ def _pieces(text: Text) -> Iterator[Text]:
 
 def _parse(text: Text, with_yaml: bool) -> list[Crd | Document]:
     return [
-        crd.prepare(found, with_yaml=with_yaml) if crd.is_crd(found.data) else found
+        crd.prepare(found, with_yaml=with_yaml)
+        if crd.is_crd(found.data) and not crd.is_stub(found.data)
+        else found
         for document in reader.parse(text)
         for found in objects(document)
     ]

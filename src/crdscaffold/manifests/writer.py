@@ -33,6 +33,15 @@ def to_json(data: Any) -> str:
     return text.replace(_NO_VALUE, "\\u003cno value>") if "<" in text else text
 
 
+def literal(data: Any) -> Any:
+    """A copy whose strings a Go template prints as they are."""
+    if isinstance(data, dict):
+        return {literal(key): literal(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [literal(item) for item in data]
+    return data.replace("{{", "{{`{{`}}") if isinstance(data, str) else data
+
+
 def _string(text: str) -> str:
     """A string in the plainest safe style. A block's lines come without indentation."""
     if _NO_VALUE in text:

@@ -12,9 +12,10 @@ from crdscaffold.manifests import charts, reader, sources
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.reader import Data, dig
 from crdscaffold.manifests.writer import to_yaml
-from crdscaffold.project import PLACEHOLDER_IMAGE, Project
+from crdscaffold.project import Project
 from crdscaffold.release.versions import Version
-from crdscaffold.values import edit, schema
+from crdscaffold.tree import Tree
+from crdscaffold.values import schema
 
 _SUBCHART = "charts/crds/"
 
@@ -68,7 +69,6 @@ def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> li
         metadata |= {"version": version.chart, "appVersion": version.text}
     name, number = str(metadata["name"]), str(metadata["version"]).removeprefix("v")
     metadata["version"] = number
-    _real_image(project, files)
     if version and dig(project.values(), "image", "digest"):
         console.note("image.digest is set in values.yaml, so the image does not follow the version")
     about_crds = _crd_annotations(project, crds)
@@ -84,7 +84,8 @@ def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> li
         own = reader.mapping(reader.decode(alone["Chart.yaml"], "Chart.yaml"))
         own |= {key: metadata[key] for key in shared if key in metadata}
         alone["Chart.yaml"] = _chart_yaml(own | {"name": f"{name}-crds"}, about_crds)
-        alone[schema.FILE] = schema.serialise(schema.build(project.chart / _SUBCHART, []))
+        folder = project.chart / _SUBCHART
+        alone[schema.FILE] = schema.serialise(schema.build(folder, Tree.read([folder])).schema)
         packages.append(Package(f"{name}-crds", number, alone))
     return packages
 
@@ -94,15 +95,6 @@ def _chart_yaml(metadata: Data, annotations: dict[str, str] | None = None) -> by
     if annotations:
         metadata = metadata | {"annotations": annotations | (metadata.get("annotations") or {})}
     return to_yaml(metadata, sort=True).encode()
-
-
-def _real_image(project: Project, files: dict[str, bytes]) -> None:
-    """An import takes kubebuilder's placeholder as it is; published, it would pull a stranger's."""
-    repository = project.answers.get("image_repository")
-    if repository and dig(project.values(), "image", "repository") == PLACEHOLDER_IMAGE:
-        console.note(f"image.repository is kubebuilder's placeholder; the package has {repository}")
-        text = reader.decode(files["values.yaml"], "values.yaml")
-        files["values.yaml"] = edit.apply(text, {("image", "repository"): repository}, {}).encode()
 
 
 def _crd_annotations(project: Project, crds: dict[str, Crd]) -> dict[str, str]:
@@ -155,5 +147,9 @@ def _images(files: dict[str, bytes], metadata: Data) -> list[Data]:
             for key, value in node.items():
                 visit(value, key)
 
-    visit(reader.mapping(text, last_key_wins=True), str(metadata["name"]))
+    values = reader.mapping(text, last_key_wins=True)
+    visit(values, str(metadata["name"]))
+    further = values.get("images")
+    for name, image in further.items() if isinstance(further, dict) else []:
+        visit({"image": image}, name)
     return [{"name": name, "image": image} for image, name in found.items()]

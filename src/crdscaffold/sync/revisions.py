@@ -1,9 +1,10 @@
 """Each CRD's revision: an integer that rises when its schema changes, and never falls."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from crdscaffold import git, plan
+from crdscaffold import plan
 from crdscaffold.manifests.crd import Crd
 
 FILE = "crd-revisions.txt"
@@ -12,42 +13,41 @@ FILE = "crd-revisions.txt"
 _ENTRY = re.compile(r"^[-+# ]*([-.a-z0-9]+) ([0-9]{1,9}) ([0-9a-f]{16})\r?$", re.MULTILINE)
 
 
-class Revisions:
-    """The highest revision known for each CRD, from the disk and from all of git history.
+class Revision(NamedTuple):
+    name: str
+    number: int
+    digest: str
 
-    History is what keeps a deleted file, a revert or a merge from taking a revision back.
+    @property
+    def line(self) -> str:
+        return f"{self.name} {self.number} {self.digest}\n"
+
+
+def mentioned(text: str) -> list[Revision]:
+    return [Revision(name, int(number), digest) for name, number, digest in _ENTRY.findall(text)]
+
+
+def assign(crds: Mapping[str, Crd], known: Iterable[Revision]) -> dict[str, Revision]:
+    """The revision of each CRD. Retired CRDs stay listed, in case they come back.
+
+    `known` has all of git history in it, so that no deleted file, revert or merge takes a
+    revision back. Two hashes at the top mean two merged branches, and the result outranks both.
     """
+    earlier: dict[str, set[Revision]] = {}
+    for revision in known:
+        earlier.setdefault(revision.name, set()).add(revision)
+    result = {}
+    for name in sorted({*earlier, *crds}):
+        highest = max((revision.number for revision in earlier.get(name, ())), default=0)
+        top = [revision for revision in earlier.get(name, ()) if revision.number == highest]
+        if name not in crds or [revision.digest for revision in top] == [crds[name].digest]:
+            result[name] = min(top)
+        else:
+            result[name] = Revision(name, highest + 1, crds[name].digest)
+    return result
 
-    def __init__(self, chart: Path) -> None:
-        self.path = chart / FILE
-        self.top: dict[str, tuple[int, set[str]]] = {}
-        self.learn(git.history(self.path))
-        if self.path.exists():
-            self.learn(self.path.read_text("utf-8", "replace"))
 
-    def learn(self, text: str) -> list[tuple[str, str]]:
-        """Returns the names and hashes that the text mentions."""
-        found = _ENTRY.findall(text)
-        for name, number, digest in found:
-            highest, digests = self.top.get(name, (0, set()))
-            if int(number) > highest:
-                self.top[name] = (int(number), {digest})
-            elif int(number) == highest:
-                digests.add(digest)
-        return [(name, digest) for name, _, digest in found]
-
-    def assign(self, crd: Crd) -> int:
-        """Two hashes at the top mean two merged branches, and the result must outrank both."""
-        highest, digests = self.top.get(crd.name, (0, set()))
-        revision = highest if digests == {crd.digest} else highest + 1
-        self.top[crd.name] = (revision, {crd.digest})
-        return revision
-
-    def line(self, name: str) -> str:
-        revision, digests = self.top[name]
-        return f"{name} {revision} {min(digests)}\n"
-
-    def file(self) -> plan.Files:
-        """Retired CRDs stay listed, in case they come back."""
-        lines = [plan.HEADER, "# CRD, revision, and hash of the spec without descriptions\n"]
-        return plan.claim(self.path, "".join([*lines, *map(self.line, sorted(self.top))]).encode())
+def content(revisions: Mapping[str, Revision]) -> bytes:
+    heading = "# CRD, revision, and hash of the spec without descriptions\n"
+    lines = (revision.line for revision in revisions.values())
+    return "".join([plan.HEADER, heading, *lines]).encode()

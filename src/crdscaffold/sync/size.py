@@ -5,10 +5,10 @@ in base64 once more. A subchart's files are not stored.
 """
 
 import binascii
-import os
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +17,8 @@ from crdscaffold.console import show
 from crdscaffold.errors import Error
 from crdscaffold.manifests import charts
 from crdscaffold.manifests.reader import dig
-from crdscaffold.plan import Files
 from crdscaffold.project import Project
+from crdscaffold.tree import Tree
 
 SECRET_LIMIT = 2**20
 FILE_LIMIT = 5 * 2**20
@@ -67,16 +67,16 @@ class Release(NamedTuple):
         return size if size >= SECRET_LIMIT else None
 
 
-def release(project: Project, files: Files, rendered: list[bytes]) -> Release:
-    """The release once `files` are written. `rendered` is the CRD text in its manifest."""
+def release(project: Project, tree: Tree, rendered: list[bytes]) -> Release:
+    """The release of the chart in the tree. `rendered` is the CRD text in its manifest."""
     chart = project.chart
-    for path, content in files.items():
+    for path, content in tree.edits.items():
         if content and len(content) > FILE_LIMIT:
             raise Error(
                 f"{show(path)} would have {len(content):,} bytes; Helm's limit is {FILE_LIMIT:,}",
                 f"To fit, {_SMALLER}.",
             )
-    stored = _parent_files(chart, files)
+    stored = _parent_files(chart, tree)
     # A template renders to about its own length, and a file of helpers to nothing.
     others = [
         content
@@ -84,7 +84,7 @@ def release(project: Project, files: Files, rendered: list[bytes]) -> Release:
         if ("templates" in path.parts[-3:] and path.suffix != ".tpl")
         or path.name in ("rbac.yaml", "webhooks.yaml")
     ]
-    if _needs_job(project, stored):
+    if _has_job(project, tree, stored):
         # The Job's ConfigMaps hold the CRDs a second time.
         rendered = [content for path, content in stored.items() if path.parent.name == "crds"]
     whole = Release(list(stored.values()), others + rendered)
@@ -93,7 +93,7 @@ def release(project: Project, files: Files, rendered: list[bytes]) -> Release:
         return whole
 
     if project.subchart:
-        crds, bare = project.values().get("crds"), whole._replace(manifest=others)
+        crds, bare = _crd_values(project, tree), whole._replace(manifest=others)
         if (dig(crds, "static") or dig(crds, "install") is False) and not bare.excess():
             return bare
         way = f"Either {_SMALLER}, or set `static: true` under `crds` in values.yaml."
@@ -109,14 +109,14 @@ def release(project: Project, files: Files, rendered: list[bytes]) -> Release:
     )
 
 
-def _needs_job(project: Project, stored: dict[Path, bytes]) -> bool:
-    if project.adopted or project.subchart:
-        return False
-    if b"\nconverts: true" in stored.get(project.chart / "files" / "crds.yaml", b""):
-        return True
+def _crd_values(project: Project, tree: Tree) -> object:
+    return tree.mapping(project.chart / "values.yaml", last_key_wins=True).get("crds")
+
+
+def _has_job(project: Project, tree: Tree, stored: dict[Path, bytes]) -> bool:
     # Reading the values is worth it only for a chart so large that the answer matters.
     is_large = sum(map(len, stored.values())) > SECRET_LIMIT // 4
-    return is_large and bool(dig(project.values(), "crds", "upgradeJob", "enabled"))
+    return is_large and bool(dig(_crd_values(project, tree), "upgradeJob", "enabled"))
 
 
 def _slices(parts: Iterable[bytes]) -> Iterator[bytes]:
@@ -135,21 +135,17 @@ def _in_json(text: bytes) -> bytes:
     return text.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
 
 
-def _parent_files(chart: Path, files: Files) -> dict[Path, bytes]:
-    is_ignored = charts.helmignore(chart)
+def _parent_files(chart: Path, tree: Tree) -> dict[Path, bytes]:
+    is_ignored = charts.helmignore(chart, tree)
 
-    def stored(path: Path) -> bool:
-        return path != chart / "charts" and not is_ignored(path)
+    @cache
+    def is_stored(folder: Path) -> bool:
+        if folder == chart:
+            return True
+        return folder != chart / "charts" and not is_ignored(folder) and is_stored(folder.parent)
 
-    inside, subcharts = f"{chart}{os.sep}", f"{chart / 'charts'}{os.sep}"
-    found = {
+    return {
         path: content
-        for path, content in files.items()
-        if content and str(path).startswith(inside) and not str(path).startswith(subcharts)
+        for path, content in tree.under(chart).items()
+        if is_stored(path.parent) and not is_ignored(path)
     }
-    for folder, subfolders, names in os.walk(chart):
-        subfolders[:] = [n for n in subfolders if n[0] != "." and stored(Path(folder, n))]
-        for path in (Path(folder, name) for name in names):
-            if path not in files and stored(path) and path.is_file():
-                found[path] = path.read_bytes()
-    return dict(sorted(found.items(), key=lambda item: str(item[0])))

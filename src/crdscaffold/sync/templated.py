@@ -6,6 +6,7 @@ template keeps its conditions, metadata and conversion, and reads the rest from 
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from crdscaffold import plan
 from crdscaffold.console import show
@@ -14,10 +15,11 @@ from crdscaffold.manifests import charts
 from crdscaffold.manifests.crd import KIND, Crd
 from crdscaffold.manifests.metadata import KEEP
 from crdscaffold.manifests.reader import Text
-from crdscaffold.manifests.writer import to_yaml
+from crdscaffold.manifests.writer import literal, to_yaml
 from crdscaffold.plan import Files
+from crdscaffold.sync.copies import SEPARATOR
 from crdscaffold.sync.overrides import require_no_conversion
-from crdscaffold.sync.placement import SEPARATOR
+from crdscaffold.tree import Tree
 
 _FOLDER = "files/crd-specs"
 _CONTROL = re.compile(r"\s*(#.*|(\{\{-?\s*((if|else|end|with)\b|/\*)((?!\}\}).)*\}\}\s*)*)")
@@ -25,10 +27,15 @@ _LITERAL = re.compile(r"""\{\{-?\s*(printf?\s+)?(`[^`]*`|"(\\.|[^"\\])*")\s*-?\}
 _BLOCK = re.compile(r"\{\{-? *(if|with|range|define|end)\b.*?\}\}", re.DOTALL)
 
 
-def wanted(
-    templates: dict[Path, Text], crds: dict[str, Crd], notes: list[str]
-) -> tuple[Files, dict[str, Path]]:
-    """The files to write, and for each CRD that was found, its template."""
+class Spliced(NamedTuple):
+    files: Files
+    # The template of each CRD that was found.
+    homes: dict[str, Path]
+    notes: list[str]
+
+
+def wanted(tree: Tree, templates: dict[Path, Text], crds: dict[str, Crd]) -> Spliced:
+    notes: list[str] = []
     data: Files = {}
     edits: Files = {}
     homes: dict[str, Path] = {}
@@ -40,7 +47,7 @@ def wanted(
                 homes[name] = path
                 if not re.search(r"^ {1,4}conversion:", part, re.MULTILINE):
                     require_no_conversion(crds[name], f"{text.name}:{line}")
-                data |= _spec_file(path, crds[name])
+                data |= _spec_file(tree, path, crds[name])
                 if _reference(name) not in part:
                     parts[number] = _splice(part, name, text.name, line)
                     notes += _takeover_notes(part, crds[name], path)
@@ -52,39 +59,39 @@ def wanted(
             line += part.count("\n")
         if "".join(parts) != text.content:
             edits[path] = "".join(parts).encode()
-    return data | edits, homes
+    return Spliced(data | edits, homes, notes)
 
 
-def _spec_file(template: Path, crd: Crd) -> Files:
+def _spec_file(tree: Tree, template: Path, crd: Crd) -> Files:
     body = ("\n" + crd.body_yaml.decode()).replace("\n  ", "\n")[1:]
-    chart = next(folder for folder in template.parents if (folder / "Chart.yaml").exists())
+    chart = next(folder for folder in template.parents if folder / "Chart.yaml" in tree)
     path = chart / _FOLDER / f"{crd.name}.yaml"
-    is_ignored = charts.helmignore(chart)
+    is_ignored = charts.helmignore(chart, tree)
     if any(is_ignored(part) for part in (path, path.parent, path.parent.parent)):
         raise Error(
             f"{show(chart / '.helmignore')} hides {_FOLDER}/, which the CRD templates must read",
             "Remove that pattern.",
         )
-    return plan.claim(path, (plan.HEADER + body).encode())
+    return tree.claim(path, (plan.HEADER + body).encode())
 
 
-def new_template(crd: Crd, annotations: dict[str, str], beside: Path, neighbour: Text) -> Files:
+def new_template(tree: Tree, crd: Crd, annotations: dict[str, str], beside: Path) -> Files:
     """A template for a new CRD, under the same condition as the chart's others."""
     path = beside.with_name(f"{crd.name}.yaml")
-    if path.exists():
+    if path in tree:
         raise Error(f"{show(path)}: needed for the CRD {crd.name}", "Move it away.")
     text = to_yaml(crd.header(annotations)) + "spec:\n"
     if crd.conversion:
         text += to_yaml({"conversion": crd.conversion}, "  ")
-    text = text.replace("{{", "{{`{{`}}") + _include(crd.name, 2)
+    text = literal(text) + _include(crd.name, 2)
     still_open: list[re.Match[str]] = []
-    for block in _BLOCK.finditer(neighbour.content.partition("apiVersion")[0]):
+    for block in _BLOCK.finditer(tree.text(beside).content.partition("apiVersion")[0]):
         still_open = still_open[:-1] if block[1] == "end" else [*still_open, block]
     conditions = [block[0] for block in still_open if block[1] == "if"]
     text = "".join(
         [*(f"{found}\n" for found in conditions), text, *["{{- end }}\n"] * len(conditions)]
     )
-    return _spec_file(path, crd) | {path: text.encode()}
+    return _spec_file(tree, path, crd) | {path: text.encode()}
 
 
 def _reference(name: str) -> str:

@@ -1,6 +1,6 @@
 """Changes values in a YAML file as a person would: in place, with order and comments kept."""
 
-import json
+from collections.abc import Mapping
 from typing import Any
 
 from crdscaffold.errors import Error
@@ -21,17 +21,22 @@ def identity(item: Any) -> str:
     return str(item).partition("=")[0]
 
 
-def apply(text: Text, changes: dict[Keys, Any], descriptions: dict[Keys, str]) -> str:
+def apply(text: Text, changes: Mapping[Keys, Any], descriptions: Mapping[Keys, str]) -> str:
     """A key that is not there yet goes at the end of its mapping, under its description."""
-    old = reader.mapping(text, last_key_wins=True)
-    new = json.loads(json.dumps(old))
+    new = reader.mapping(text, last_key_wins=True)
     for keys, value in changes.items():
         _set(new, keys, value)
+    return to(text, new, descriptions)
+
+
+def to(text: Text, new: Data, descriptions: Mapping[Keys, str] | None = None) -> str:
+    """The text with as few changes as make it hold that data."""
+    old = reader.mapping(text, last_key_wins=True)
     if not text.content.endswith("\n"):
         text = text._replace(content=text.content + "\n")
     outline = Outline(text)
     root, lines = outline.root, outline.lines
-    editor = _Editor(lines, descriptions)
+    editor = _Editor(lines, descriptions or {})
     if root.flow:
         edited = "".join(lines[: root.line]) + to_yaml(new)
     else:
@@ -41,8 +46,9 @@ def apply(text: Text, changes: dict[Keys, Any], descriptions: dict[Keys, str]) -
             return edited
     except Error:
         pass
+    changed = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     raise Error(
-        f"{text.name}: cannot change {', '.join(map('.'.join, list(changes)[:5]))} in place",
+        f"{text.name}: cannot change {', '.join(changed[:5])} in place",
         "Write those values as plain `key: value` lines, without anchors.",
     )
 
@@ -62,7 +68,7 @@ def _set(data: Data, keys: Keys, value: Any) -> None:
 class _Editor:
     """Each method returns the new text for a run of lines."""
 
-    def __init__(self, lines: list[str], descriptions: dict[Keys, str]) -> None:
+    def __init__(self, lines: list[str], descriptions: Mapping[Keys, str]) -> None:
         self.lines = lines
         self.descriptions = descriptions
 
@@ -122,7 +128,7 @@ class _Editor:
         first, _, rest = text.partition("\n")
         indent = first[: len(first) - len(first.lstrip(" "))]
         inner = [f"{indent}#{comment.text}\n" for comment in sorted(entry.inner_comments())]
-        remarks = "".join(f" #{comment.text}" for comment in entry.beside)
+        remarks = "".join(f"  #{comment.text}" for comment in entry.beside)
         return f"{''.join(inner)}{first}{remarks}\n{rest}"
 
     def added(self, keys: Keys, value: Any, indent: str) -> str:

@@ -27,9 +27,9 @@ _NAMED = ("properties", "patternProperties", "definitions", "$defs")
 class Bundle:
     """Gathers the files that `$ref` names, to go under the schema's `definitions`."""
 
-    def __init__(self, chart: Path, notes: list[str]) -> None:
+    def __init__(self, chart: Path) -> None:
         self.chart = chart
-        self.notes = notes
+        self.notes: list[str] = []
         self.definitions: Data = {}
         self._names: dict[Path, str] = {}
 

@@ -2,15 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crdscaffold import plan
 from crdscaffold.console import show
 from crdscaffold.errors import Error
-from crdscaffold.manifests import reader
+from crdscaffold.manifests import charts, reader
 from crdscaffold.manifests.reader import Data
 from crdscaffold.project import Project
+from crdscaffold.tree import Tree
 from crdscaffold.values import annotations, infer, usage
 from crdscaffold.values.outline import Entry, Outline, description
 from crdscaffold.values.references import Bundle
@@ -31,25 +33,31 @@ _STATES_TYPE = {"type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf"}
 _STATES_KEYS = _STATES_TYPE - {"type"} | {"additionalProperties", "unevaluatedProperties"}
 
 
-def wanted(project: Project, notes: list[str]) -> plan.Files:
-    schema = build(project.chart, notes)
-    if project.subchart:
-        # The parent shares the key `crds` with its subchart, whose values are ours to know.
-        subchart = build(project.chart / "charts" / "crds", notes)
-        ours = schema["properties"].setdefault("crds", {})
-        ours["properties"] = subchart["properties"] | ours.get("properties", {})
-    return {project.chart / FILE: serialise(schema)}
+class Built(NamedTuple):
+    schema: Data
+    notes: list[str]
+
+
+def wanted(project: Project, tree: Tree) -> Built:
+    built = build(project.chart, tree)
+    if not project.subchart:
+        return built
+    # The parent shares the key `crds` with its subchart, whose values are ours to know.
+    subchart = build(project.chart / "charts" / "crds", tree)
+    ours = built.schema["properties"].setdefault("crds", {})
+    ours["properties"] = subchart.schema["properties"] | ours.get("properties", {})
+    return Built(built.schema, built.notes + subchart.notes)
 
 
 def serialise(schema: Data) -> bytes:
     return json.dumps(schema, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
-def build(chart: Path, notes: list[str]) -> Data:
-    path = chart / "values.yaml"
-    if not path.exists():
+def build(chart: Path, tree: Tree) -> Built:
+    path, notes = chart / "values.yaml", []
+    if path not in tree:
         raise Error(f"{show(path)}: no such file", "Create it; it may be empty.")
-    text = reader.read(path)
+    text = tree.text(path)
     values = reader.mapping(text, last_key_wins=True)
     outline = Outline(text)
     annotations.parse(outline.stray.values(), text.name)  # A misspelt one is an error anywhere.
@@ -60,28 +68,45 @@ def build(chart: Path, notes: list[str]) -> Data:
             f"{text.name}:{line}: @schema blocks are not read; write `# @schema key:value`"
         )
 
-    used = usage.scan(chart, text.content)
+    # Values may be templates themselves, so their text counts too.
+    templates = [*tree.under(chart / "templates").values(), *_library_templates(chart, tree)]
+    used = usage.scan([text.content, *(each.decode(errors="replace") for each in templates)])
     # Helm adds `global`, and an umbrella chart adds its switch.
-    for keys in [("global",), ("enabled",), *_dependency_values(chart)]:
+    for keys in [("global",), ("enabled",), *_dependency_values(chart, tree)]:
         used.add(keys, whole=True)
-    builder = _Builder(text.name, used, Bundle(chart, notes))
+    builder = _Builder(text.name, used, Bundle(chart))
     root = builder.mapping(values, outline.root, (), loose=False)
     if () not in used.whole:
         root["additionalProperties"] = False
-    return {
+    schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "$comment": f"{plan.MARK} from values.yaml. Do not edit: `make chart` rewrites this file.",
         "type": "object",
         **root,
         **({"definitions": builder.bundle.definitions} if builder.bundle.definitions else {}),
     }
+    return Built(schema, notes + builder.bundle.notes)
 
 
-def _dependency_values(chart: Path) -> list[Keys]:
+def _library_templates(chart: Path, tree: Tree) -> Iterator[bytes]:
+    """A library chart's helpers read the values of the chart that calls them."""
+    for path in tree.under(chart / "charts"):
+        if path.suffix == ".tgz" and path.parent == chart / "charts":
+            files = charts.members(path)
+        elif path.name == "Chart.yaml" and path.parent.parent == chart / "charts":
+            inside = tree.under(path.parent).items()
+            files = {str(file.relative_to(path.parent)): content for file, content in inside}
+        else:
+            continue
+        if reader.mapping(reader.decode(files["Chart.yaml"], show(path))).get("type") == "library":
+            yield from (content for name, content in files.items() if name.startswith("templates/"))
+
+
+def _dependency_values(chart: Path, tree: Tree) -> list[Keys]:
     """The values that belong to other charts, or that switch them on and off."""
     found: list[Keys] = []
-    listed = reader.load(chart / "Chart.yaml").get("dependencies")
-    for dependency in listed or reader.load(chart / "requirements.yaml").get("dependencies") or []:
+    listed = tree.mapping(chart / "Chart.yaml").get("dependencies")
+    for dependency in listed or tree.mapping(chart / "requirements.yaml").get("dependencies") or []:
         if not isinstance(dependency, dict):
             raise Error(f"{show(chart / 'Chart.yaml')}: a dependency is no mapping", "Correct it.")
         found.append((str(dependency.get("alias") or dependency.get("name")),))
@@ -92,9 +117,9 @@ def _dependency_values(chart: Path) -> list[Keys]:
             parent = str(reader.dig(entry, "parent") or "").strip(".")
             found.append(tuple(parent.split(".")) if parent else ())
     # Helm also loads what is in charts/ without being listed.
-    for path in sorted((chart / "charts").glob("*")) if not found else []:
-        if (path / "Chart.yaml").is_file():
-            found.append((str(reader.load(path / "Chart.yaml").get("name")),))
+    for path in tree.under(chart / "charts") if not found else []:
+        if path.name == "Chart.yaml" and path.parent.parent == chart / "charts":
+            found.append((str(tree.mapping(path).get("name")),))
         elif path.suffix == ".tgz":
             words = path.stem.split("-")
             found += [

@@ -1,7 +1,7 @@
 """Which values a chart's templates read, so that the schema refuses none of them."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterable
 from typing import NamedTuple
 
 Keys = tuple[str, ...]
@@ -28,11 +28,9 @@ class Usage(NamedTuple):
             self.whole.add(keys)
 
 
-def scan(chart: Path, values_text: str) -> Usage:
-    """Values may be templates themselves, so their text counts too."""
+def scan(texts: Iterable[str]) -> Usage:
     usage = Usage({}, set(), set(), set())
-    files = (path for path in (chart / "templates").rglob("*") if path.is_file())
-    for text in (values_text, *(path.read_text("utf-8", "replace") for path in files)):
+    for text in texts:
         for action in _ACTION.findall(text) if ".Values" in text else []:
             if ".Values" not in action or re.match(r"\{\{-? */\*", action):
                 continue

@@ -1,0 +1,4 @@
+{{- range .Values.extraObjects }}
+---
+{{ include "guestbook.library.templated" (dict "root" $ "value" .) }}
+{{- end }}

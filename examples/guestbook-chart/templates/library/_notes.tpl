@@ -1,0 +1,42 @@
+{{/* crdscaffold's library. Do not edit: `copier update` replaces this folder. */}}
+
+{{/*
+What an installer must know about the CRDs, for NOTES.txt. Helm renders that file last, so the
+call to library.crds has been made by then.
+
+  root        the top context
+  namespaces  optional: the only namespaces that the manager watches, with commas between them
+*/}}
+{{- define "guestbook.library.notes" -}}
+{{- with .root.crdPlan }}
+{{- if eq .mode "static" }}
+
+Helm never upgrades these CRDs. An upgrade that needs newer ones stops and prints the command.
+{{- end }}
+{{- if and (eq .mode "managed") (eq (toString .values.keep) "false") }}
+
+WARNING: crds.keep is false, so uninstalling deletes the CRDs and every custom resource.
+{{- end }}
+{{- with .missing }}
+
+WARNING: the operator needs these CRDs, and the cluster does not have them yet:
+{{- range . }}
+  {{ .name }}
+{{- end }}
+{{- end }}
+{{- with .leave }}
+
+These CRDs were left as they are, being newer, or as new and not this release's:
+{{- range . }}
+  {{ .name }}
+{{- end }}
+{{- end }}
+{{- if and (not $.namespaces) (or .leave (ne .mode "managed")) }}
+
+Two cluster-wide releases of this operator reconcile the same objects, and conversion stops when
+the one that serves it is uninstalled. To run several, give each its own watchNamespaces. That
+works only if the manager limits its watches to the namespaces in the variable WATCH_NAMESPACE;
+a stock kubebuilder manager ignores it, and is then forbidden to list what it watches.
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,8 @@
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "guestbook.serviceAccountName" . | quote }}
+  namespace: {{ include "guestbook.namespace" . | quote }}
+  {{- include "guestbook.metadata" (dict "root" . "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
+{{- end }}

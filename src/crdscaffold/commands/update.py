@@ -1,0 +1,127 @@
+"""What the commands that update a chart share: decide everything, then write it and say so."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from crdscaffold import console, plan, tools
+from crdscaffold.console import paint
+from crdscaffold.errors import FOUND, OK, Error
+from crdscaffold.project import Project
+from crdscaffold.sync import size
+from crdscaffold.tree import Tree
+from crdscaffold.upkeep import describe, job
+from crdscaffold.upkeep.outcome import Outcome, Remark, Request
+
+RUN_SYNC = "run `make sync-crds`"
+RUN_CHART = "run `make chart`"
+
+_COLOURS = {"guess": "cyan", "source": "cyan", "kept": "yellow", "differs": "red"}
+
+
+class Update(NamedTuple):
+    outcome: Outcome
+    release: size.Release
+
+
+def decide(project: Project, tree: Tree, request: Request, *, needs_readme: bool = True) -> Update:
+    """Without `needs_readme`, the README is left for later if helm-docs is missing."""
+    outcome = job.prepare(project, tree, request)
+    project, tree, remarks = outcome.project, outcome.tree, list(outcome.remarks)
+    names = [describe.SCHEMA, describe.README]
+    if request.is_quick:
+        # A schema from before would refuse the new values.
+        is_stale = project.chart / "values.yaml" in tree.edits and tree.is_generated(
+            project.chart / describe.SCHEMA
+        )
+        names = [describe.SCHEMA] if is_stale else []
+    else:
+        describe.require_resolved(project, tree)
+    for name in (name for name in names if describe.is_maintained(project, tree, name)):
+        if name == describe.README and not (needs_readme or tools.available("helm-docs")):
+            remarks.append(
+                Remark(
+                    "note", "helm-docs is not on PATH, so the README is still to come: make chart"
+                )
+            )
+        else:
+            tree, said = describe.with_file(project, tree, name)
+            remarks += said
+    return Update(
+        outcome._replace(tree=tree, remarks=remarks),
+        size.release(project, tree, outcome.synced.rendered),
+    )
+
+
+def write(
+    outcome: Outcome,
+    *,
+    check: bool = False,
+    remedy: str = RUN_CHART,
+    unlisted: Collection[Path] = (),
+) -> int:
+    project = outcome.project
+    breaks = _breaks(outcome)
+    code = plan.settle(
+        outcome.tree.edits, project.chart, check=check, remedy=remedy, unlisted=unlisted
+    )
+    for line in breaks:
+        print(line)
+    report(outcome.remarks)
+    if code == OK:
+        crds = console.count(len(outcome.synced.crds), "CRD")
+        print(f"{console.show(project.chart)}: {crds} in sync")
+    return code
+
+
+def prove_and_write(
+    outcome: Outcome,
+    reason: str | None = None,
+    *,
+    always: bool = False,
+    unlisted: Collection[Path] = (),
+) -> int:
+    """`reason` accepts the differences. They fail the first import; after it, they fail `check`."""
+    project, tree, followed = outcome.project, outcome.tree, outcome.followed
+    if followed is None or not (reason or always or plan.changes(tree.edits, project.chart)):
+        return write(outcome, unlisted=unlisted)
+    if not (reason or tools.available("helm")):
+        console.note("helm is not on PATH, so the chart was not compared with the source")
+        return write(outcome, unlisted=unlisted)
+    from crdscaffold.proof import accepted, verdict
+
+    proof = verdict.reach(project, tree, followed)
+    if reason:
+        files = accepted.with_entries(project, tree, proof.findings, reason)
+        write(outcome._replace(tree=tree.with_files(files)))
+        report([Remark("kept", f"on purpose: {text}") for text in proof.open])
+        return OK
+    write(outcome, unlisted=unlisted)
+    report([Remark("differs", text) for text in proof.open])
+    print(f"Proof: {proof.summary}.", *([accepted.HOW] if proof.open else []), sep="\n")
+    return FOUND if proof.open and followed.is_first else OK
+
+
+def report(remarks: list[Remark]) -> None:
+    for label, text in dict.fromkeys(remarks):
+        if label == "note":
+            console.note(text)
+        else:
+            print(paint(label.ljust(7), _COLOURS[label]), text)
+
+
+def _breaks(outcome: Outcome) -> list[str]:
+    if not outcome.synced.replaced:
+        return []
+    from crdscaffold.compat import accepted, walk
+    from crdscaffold.compat import report as compat_report
+
+    try:
+        compared = walk.compare(outcome.synced.replaced, outcome.synced.crds)
+        findings = accepted.apply(compared, outcome.project.root)
+    except Error:
+        return []  # A copy that cannot be compared must not stop the sync that would replace it.
+    return [
+        compat_report.line(group)
+        for group in compat_report.grouped(compat_report.breaking(findings))
+    ]
