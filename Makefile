@@ -21,7 +21,7 @@ example: tools
 	$(WITH_TOOLS) UPDATE_EXAMPLE=1 pytest -q tests/test_example.py
 
 test: tools
-	$(WITH_TOOLS) pytest -n auto --maxprocesses 4
+	$(WITH_TOOLS) pytest -n 4 --dist worksteal
 
 test-fast: tools
 	$(WITH_TOOLS) pytest -n auto -m 'not slow'

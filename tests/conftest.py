@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 import servers
+from format_1 import FORMAT_1
 from hypothesis import settings
 from kit import HELMS, ROOT, Repo, run
 
@@ -13,7 +14,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"cluster", "own_cluster", "registry"} & set(item.fixturenames):
+        if any(name.endswith(("cluster", "registry")) for name in item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -73,6 +74,20 @@ def template(tmp_path):
     return source.commit()
 
 
+@pytest.fixture(scope="session")
+def releases(_isolated, tmp_path_factory):
+    """The first release's checkout, and a template repository with that and then today's files."""
+    folder = tmp_path_factory.mktemp("releases")
+    first, both = Repo(folder, "first"), Repo(folder, "both")
+    for repo in (first, both):
+        run("git", "clone", "-q", "--no-checkout", ROOT, repo.path)
+        repo.git("checkout", "-q", "-B", "main", FORMAT_1)
+    shutil.rmtree(both.path / "template")
+    shutil.copytree(ROOT / "template", both.path / "template")
+    shutil.copy(ROOT / "copier.yml", both.path)
+    return first, both.commit()
+
+
 @pytest.fixture
 def example(tmp_path):
     shutil.copytree(ROOT / "examples" / "guestbook", tmp_path / "guestbook")
@@ -100,6 +115,17 @@ def cluster(_isolated, tmp_path_factory):
     assert run("helm", "version", "--short").stdout.startswith("v4.")
     with servers.api_server(tmp_path_factory.mktemp("cluster")) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def holding_cluster(_isolated, tmp_path_factory):
+    with servers.api_server(tmp_path_factory.mktemp("cluster"), holds=True) as started:
+        yield started
+
+
+@pytest.fixture(params=["cluster", "holding_cluster"], ids=["denies", "holds"])
+def either_cluster(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

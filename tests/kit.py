@@ -221,6 +221,17 @@ class Repo:
         """A copy of the chart as it is now, to install after the sources have moved on."""
         return shutil.copytree(self.chart, self.path.parent / f"{self.name}-{label}")
 
+    def branched_from(self, chart, *steps):
+        """That chart after some more revisions, each of which adds the fields that a step names."""
+        shutil.rmtree(self.chart)
+        shutil.copytree(chart, self.chart)
+        fields = {"size": {"type": "integer"}}
+        for step in steps:
+            fields |= {name: {"type": "string"} for name in step.split(",")}
+            self.set_crd(fields=fields)
+            self.cs("sync")
+        return self.freeze("-".join(steps))
+
     def chart_files(self):
         return {str(path.relative_to(self.chart)) for path in self.chart.rglob("*")}
 

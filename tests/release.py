@@ -1,8 +1,11 @@
 """A Helm release of a test operator, and a custom resource that must survive what happens to it."""
 
+import contextlib
 import json
+import shutil
+import threading
 
-from kit import crd
+from kit import Repo, crd
 from servers import eventually
 
 NEW_FIELDS = {"size": {"type": "integer"}, "colour": {"type": "string"}}
@@ -82,11 +85,70 @@ class Release:
         assert self.widget["spec"].keys() <= self.live_fields()
         assert self.read_widget() == self.widget
 
+    @contextlib.contextmanager
+    def ready_while_scaled_to_zero(self):
+        """Stands in for the controllers as far as Helm's wait looks: no pod is ever ready."""
+        stop = threading.Event()
+
+        def report():
+            while not stop.wait(0.3):
+                (deployment,) = self.objects("deployments")
+                about = deployment["metadata"]
+                owner = {"apiVersion": "apps/v1", "kind": "Deployment", "controller": True}
+                owner |= {"name": about["name"], "uid": about["uid"]}
+                spec = {
+                    key: deployment["spec"][key] for key in ("replicas", "selector", "template")
+                }
+                metadata = {"name": "pods", "namespace": self.namespace, "ownerReferences": [owner]}
+                metadata["labels"] = spec["selector"]["matchLabels"]
+                self.cluster.apply(
+                    {
+                        "apiVersion": "apps/v1",
+                        "kind": "ReplicaSet",
+                        "metadata": metadata,
+                        "spec": spec,
+                    }
+                )
+                conditions = [
+                    {"type": "Available", "status": "True"},
+                    {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"},
+                ]
+                status = json.dumps(
+                    {
+                        "status": {
+                            "observedGeneration": about["generation"],
+                            "conditions": conditions,
+                        }
+                    }
+                )
+                for target in (f"deployment/{about['name']}", "replicaset/pods"):
+                    self.cluster.kubectl(
+                        "patch",
+                        target,
+                        "-n",
+                        self.namespace,
+                        "--subresource=status",
+                        "--type=merge",
+                        "-p",
+                        status,
+                    )
+
+        thread = threading.Thread(target=report)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
     def await_policy(self):
         """An admission policy takes a second to come into force."""
         mark = f"crd/{self.repo.crd_name}", "crdscaffold/revision=0"
         probe = ("annotate", "--overwrite", "--dry-run=server", *mark)
         eventually(lambda: "denied" in self.cluster.kubectl(*probe, code=None).stderr)
+        if self.cluster.holds:
+            as_helm = (*probe, "--field-manager=helm")
+            eventually(lambda: "stays as it is" in self.cluster.kubectl(*as_helm, code=None).stderr)
 
 
 def two_versions(repo):
@@ -95,6 +157,21 @@ def two_versions(repo):
     repo.set_crd(fields=NEW_FIELDS)
     repo.cs("sync")
     return old, repo.freeze("new")
+
+
+def in_other_layout(repo, tmp_path, subchart):
+    twin = Repo(tmp_path / "twin", repo.name)
+    shutil.copytree(repo.path / "config", twin.path / "config")
+    twin.scaffold(crds_subchart=subchart)
+    shutil.copy(repo.chart / "crd-revisions.txt", twin.chart)
+    twin.cs("chart")
+    return twin
+
+
+def handwritten_chart(repo, *crds):
+    repo.write("old/Chart.yaml", {"apiVersion": "v2", "name": repo.name, "version": "0.0.1"})
+    repo.write("old/templates/crds.yaml", *crds)
+    return repo.path / "old"
 
 
 def third_party_crd(group, kind):

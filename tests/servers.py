@@ -4,6 +4,7 @@ import base64
 import contextlib
 import http.server
 import json
+import re
 import socket
 import ssl
 import subprocess
@@ -60,13 +61,15 @@ def registry(folder):
 
 
 @contextlib.contextmanager
-def api_server(folder):
+def api_server(folder, holds=False):
+    """`holds`: it also serves MutatingAdmissionPolicy."""
     client, peer, port = free_ports(3)
     trustme.CA().private_key_pem.write_to_path(folder / "accounts.key")
     (folder / "tokens").write_text("".join(f"{n}-token,{n},{n},{g}\n" for n, g in TOKENS.items()))
     store = f"http://127.0.0.1:{client}"
     etcd = {
         "data-dir": folder / "etcd",
+        "unsafe-no-fsync": "true",
         "listen-client-urls": store,
         "advertise-client-urls": store,
         "listen-peer-urls": f"http://127.0.0.1:{peer}",
@@ -87,6 +90,9 @@ def api_server(folder):
         "service-account-signing-key-file": folder / "accounts.key",
         "disable-admission-plugins": "ServiceAccount",
     }
+    if holds:
+        server["feature-gates"] = "MutatingAdmissionPolicy=true"
+        server["runtime-config"] = "admissionregistration.k8s.io/v1beta1=true"
     with contextlib.ExitStack() as stack:
         for program, flags in (("etcd", etcd), ("kube-apiserver", server)):
             arguments = [f"--{name}={value}" for name, value in flags.items()]
@@ -94,6 +100,7 @@ def api_server(folder):
         cluster = Cluster(folder, port, "admin-token")
         eventually(lambda: cluster.kubectl("get", "namespace/default", code=None).returncode == 0)
         eventually(lambda: cluster.kubectl("get", "--raw=/readyz", code=None).returncode == 0)
+        cluster.holds = holds
         yield cluster
 
 
@@ -189,11 +196,11 @@ class Cluster:
 
         def watch():
             seen = set()
-            while not stop.wait(0.1):
+            while not stop.wait(0.4):
                 for job in (self.get("jobs", "-n", namespace) or {"items": []})["items"]:
                     if job["metadata"]["uid"] not in seen:
                         seen.add(job["metadata"]["uid"])
-                        ran.append(self._run_job(namespace, job))
+                        ran.append(self.run_job(namespace, job))
 
         thread = threading.Thread(target=watch)
         thread.start()
@@ -203,21 +210,38 @@ class Cluster:
             stop.set()
             thread.join()
 
-    def _run_job(self, namespace, job):
+    def _data(self, namespace, kind, name):
+        data = (self.get(kind, name, "-n", namespace) or {}).get("data", {})
+        return {k: base64.b64decode(v).decode() if kind == "secret" else v for k, v in data.items()}
+
+    def _command(self, namespace, container, volume):
+        """As the kubelet expands it: the last envFrom wins, and env wins over those."""
+        env = {}
+        for source in container.get("envFrom", []):
+            env |= self._data(namespace, "secret", source["secretRef"]["name"])
+        for variable in container.get("env", []):
+            source = variable["valueFrom"]["secretKeyRef"]
+            env[variable["name"]] = self._data(namespace, "secret", source["name"])[source["key"]]
+        mount = container["volumeMounts"][0]["mountPath"]
+        return [
+            re.sub(r"\$\((\w+)\)", lambda name: env[name[1]], word.replace(mount, str(volume)))
+            for word in container["command"] + container["args"]
+        ]
+
+    def run_job(self, namespace, job):
         pod = job["spec"]["template"]["spec"]
-        container = pod["containers"][0]
         volume = self.folder / job["metadata"]["uid"]
         volume.mkdir()
-        for source in pod["volumes"][0]["projected"]["sources"]:
-            found = self.get("configmap", source["configMap"]["name"], "-n", namespace)
-            for name, text in found["data"].items():
+        for source in pod["volumes"][0]["projected"].get("sources") or []:
+            ((kind, reference),) = source.items()
+            for name, text in self._data(namespace, kind.lower(), reference["name"]).items():
                 (volume / name).write_text(text)
-        mount = container["volumeMounts"][0]["mountPath"]
-        command = [
-            word.replace(mount, str(volume)) for word in container["command"] + container["args"]
-        ]
         account = self.as_account(namespace, pod["serviceAccountName"])
-        done = account.run(*command, code=None)
+        for container in pod.get("initContainers", []) + pod["containers"]:
+            done = account.run(*self._command(namespace, container, volume), code=None)
+            if done.returncode:
+                print(done.all)
+                break
         done.on_other_crds = account.kubectl(
             "auth", "can-i", "patch", "crd/other.example.com", code=None
         )

@@ -28,6 +28,7 @@ def test_apply_creates_and_upgrades_so_that_helm_can_follow(release):
     assert "field-added" in cs(release, "compat", "cluster", "--all").stdout
     assert release.live_crd() == before
     assert "upgraded" in cs(release, "apply").stdout
+    assert "validating" not in cs(release, "apply").stderr
     assert "colour" in release.live_fields()
     release.upgrade()
     release.other().install()
@@ -38,7 +39,7 @@ def test_apply_refuses_a_downgrade(release):
     cs(release, "apply")
     assert "allow-downgrade=2-to-1" in cs(release, "apply", old, code=1).stderr
     assert "colour" in release.live_fields()
-    assert "leaves the newer CRD alone" in cs(release, "preflight", old).stdout
+    assert "only live:   v1.spec.colour" in cs(release, "preflight", old).stdout
 
 
 def test_apply_validates_every_crd_before_it_writes_any(release):

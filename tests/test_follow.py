@@ -12,6 +12,7 @@ from kit import (
     of_kind,
     only,
     path_without,
+    pod,
     role,
     run,
     webhook_configuration,
@@ -189,6 +190,12 @@ def test_a_chart_keeps_its_names_and_selector_when_it_starts_to_follow(cluster, 
 
 def test_the_selector_stays_when_the_sources_changes(guestbook):
     before = only(guestbook.template(), "Deployment")["spec"]["selector"]
+    term = "{topologyKey: zone, labelSelector: {matchLabels: {control-plane: controller-manager}}}"
+    guestbook.edit(
+        MANAGER,
+        "      containers:",
+        f"      topologySpreadConstraints: [{term}]\n      containers:",
+    )
     for name in (MANAGER, "config/manager/metrics_service.yaml", "config/webhook/service.yaml"):
         text = (guestbook.path / name).read_text()
         guestbook.write(
@@ -196,6 +203,8 @@ def test_the_selector_stays_when_the_sources_changes(guestbook):
         )
     assert "keeps its selector" in mended(guestbook).stderr
     assert only(guestbook.template(), "Deployment")["spec"]["selector"] == before
+    (spread,) = pod(guestbook.template())["spec"]["topologySpreadConstraints"]
+    assert spread["labelSelector"] == before
 
 
 def test_make_chart_mends_a_merge_of_two_changes_to_the_source(guestbook):

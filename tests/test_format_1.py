@@ -1,13 +1,12 @@
 """The second promise: a project made by the first release opens whole after `copier update`."""
 
 import shutil
-import sys
 
 import pytest
-from kit import ROOT, Repo, crd, documents, identities, manager, of_kind, only, run
+from format_1 import made_then, updated
+from kit import ROOT, crd, documents, identities, manager, of_kind, only, run
 from release import Release
 
-FORMAT_1 = "cd33877"
 MINE = """\
 apiVersion: v1
 kind: ConfigMap
@@ -16,37 +15,6 @@ metadata:
   labels:
     {{- include "NAME.labels" . | nindent 4 }}
 """
-
-
-@pytest.fixture(scope="module")
-def releases(tmp_path_factory):
-    """The first release's checkout, and a template repository with that and then today's files."""
-    folder = tmp_path_factory.mktemp("releases")
-    first, both = Repo(folder, "first"), Repo(folder, "both")
-    for repo in (first, both):
-        run("git", "clone", "-q", "--no-checkout", ROOT, repo.path)
-        repo.git("checkout", "-q", "-B", "main", FORMAT_1)
-    shutil.rmtree(both.path / "template")
-    shutil.copytree(ROOT / "template", both.path / "template")
-    shutil.copy(ROOT / "copier.yml", both.path)
-    return first, both.commit()
-
-
-def made_then(releases, repo, *answers, imported=False):
-    first, both = releases
-    flags = [f"--data={answer}" for answer in answers]
-    run("copier", "copy", "--defaults", f"--vcs-ref={FORMAT_1}", *flags, both.path, repo.path)
-    old_helper = (sys.executable, "-m", "crdscaffold")
-    env = {"PYTHONPATH": first.path / "src"}
-    for command in [["import", "config/default"]] * imported + [["chart"]]:
-        run(*old_helper, *command, cwd=repo.path, env=env)
-
-
-def updated(repo):
-    update = run("copier", "update", "--defaults", cwd=repo.commit().path)
-    report = repo.make("chart", "CRDSCAFFOLD_GENERATE=")
-    run("grep", "-rE", "^(<<<<<<<|>>>>>>>)", repo.path, "--exclude-dir=.git", code=1)
-    return update.all + report.all
 
 
 def with_kustomization(repo):

@@ -37,6 +37,8 @@ INJECTS = granted(
     "shop-injector",
     rule("admissionregistration.k8s.io", "validatingwebhookconfigurations", "patch"),
 )
+ANNOTATED = service("shop-a", 7000)
+ANNOTATED["metadata"]["annotations"] = {"prometheus.io/port": "7000"}
 HOOKS = [service("shop-hooks", 443, targetPort=9443), hooks()]
 
 
@@ -152,13 +154,14 @@ def test_an_earlier_prefix_holds_while_a_name_has_it():
         ),
         (workload(), [service("shop-a", 7000), monitor("shop-a", targetPort=7000)], (7000, False)),
         (workload(), [service("shop-a", 8080)], (8080, False)),
+        (workload(), [ANNOTATED], (7000, False)),
         (workload(), [service("shop-metrics", 7000, name="metrics")], None),
         (workload(args=[f"{FLAG}=0"]), [service("shop-a", 8080)], None),
         (workload(args=[f"{FLAG}=:7000"]), [service("shop-a", 7000, app="other")], None),
         (workload(args=[f"{FLAG}=:7000"], sidecars=[PROXY]), [service("shop-a", 9000)], None),
         (workload(args=[f"{FLAG}=:9443"]), HOOKS, None),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_the_metrics_service(deployment, objects, expected):
     metrics = facts_of(deployment, *objects).metrics

@@ -390,3 +390,45 @@ def test_rbac_objects_never_become_templates(shop):
         == ""
     )
     assert "templates/imported" not in shop.chart_files()
+
+
+def test_whatever_else_uses_the_webhooks_certificate_keeps_cert_manager_on(shop):
+    shared = certificate()
+    shared["spec"]["dnsNames"].append(f"shop-more.{HOME}.svc")
+    shared["spec"]["commonName"] = f"shop-hooks.{HOME}.svc"
+    objects = [workload(**mounting()), *WEBHOOK[:2], shared, WEBHOOK[3], service("shop-more", 443)]
+    for more in ([], [hooks("shop-more", "shop-second", INJECTED)]):
+        follow(shop, *objects, *more)
+        assert "fallback: false" in (shop.chart / "values.yaml").read_text()
+        assert "Set certManager.enabled=true" in shop.template(
+            "--set=certManager.enabled=false", code=1
+        )
+    assert "Set webhook.enabled=true" in shop.template("--set=webhook.enabled=false", code=1)
+    assert len(only(shop.template(release="r" * 53), "Certificate")["spec"]["commonName"]) == 64
+
+
+def test_a_flag_and_its_value_may_be_two_words(shop):
+    args = ["--metrics-bind-address", ":8443", "--webhook-port", "9443", "--peer", "shop-hooks"]
+    env = [{"name": "TEXT", "value": "x\n  y\n\n"}]
+    follow(shop, workload(args=args, env=env, **mounting()), service("shop-m", 8443), *WEBHOOK)
+    assert manager(shop.template("--set=metrics.port=1,webhook.port=2"))["args"][1:4:2] == [
+        ":1",
+        "2",
+    ]
+    off = manager(shop.template("--set=metrics.enabled=false,webhook.enabled=false"))
+    assert off["args"] == ["--metrics-bind-address", "0"]
+
+
+def test_an_operator_in_kube_system_leaves_kubernetes_own_things_there(shop):
+    args = ["--exclude-namespaces=kube-system,kube-public", "--own-namespace=kube-system"]
+    follow(shop, workload(args=args), granted("reader", kind="Role")[1])
+    path = shop.path / "config/default/objects.yaml"
+    path.write_text(path.read_text().replace(HOME, "kube-system"))
+    assert "with 0 differences" in shop.cs("chart").stdout
+    rendered = shop.template(release="x")
+    assert manager(rendered)["args"] == [args[0], "--own-namespace=ops"]
+    binding = only(rendered, "RoleBinding")
+    assert (binding["metadata"]["namespace"], binding["subjects"][0]["namespace"]) == (
+        "kube-system",
+        "ops",
+    )

@@ -6,7 +6,14 @@ import pytest
 import trustme
 import yaml
 from kit import Repo, crd, documents, of_kind, only
-from release import NEW_FIELDS, Release, third_party_crd, two_versions
+from release import (
+    NEW_FIELDS,
+    Release,
+    handwritten_chart,
+    in_other_layout,
+    third_party_crd,
+    two_versions,
+)
 
 JOB = "--set=crds.upgradeJob.enabled=true"
 NO_JOB = "--set=crds.upgradeJob.enabled=false"
@@ -24,21 +31,6 @@ def managed(cluster, helm, repo):
 def directory(cluster, helm, repo):
     repo.sources().scaffold().cs("chart")
     return Release(cluster, helm, repo)
-
-
-def in_other_layout(repo, tmp_path, subchart):
-    twin = Repo(tmp_path / "twin", repo.name)
-    shutil.copytree(repo.path / "config", twin.path / "config")
-    twin.scaffold(crds_subchart=subchart)
-    shutil.copy(repo.chart / "crd-revisions.txt", twin.chart)
-    twin.cs("chart")
-    return twin
-
-
-def handwritten_chart(repo, *crds):
-    repo.write("old/Chart.yaml", {"apiVersion": "v2", "name": repo.name, "version": "0.0.1"})
-    repo.write("old/templates/crds.yaml", *crds)
-    return repo.path / "old"
 
 
 def test_rollback_reverts_the_operator_and_keeps_the_crd(managed):
@@ -90,7 +82,6 @@ def test_switching_layouts_keeps_resources(directory, tmp_path):
     directory.install()
     directory.create_widget()
     twin = in_other_layout(directory.repo, tmp_path, subchart=True)
-    assert "upgradeJob" in directory.upgrade("--reuse-values", chart=twin.chart, code=1).stderr
     directory.upgrade("--reset-then-reuse-values", chart=twin.chart)
     twin.set_crd(fields=NEW_FIELDS)
     twin.cs("sync")
@@ -176,6 +167,7 @@ def test_a_backport_branch_is_refused_until_the_cluster_opts_in(managed):
     repo.cs("sync")
     refusal = managed.upgrade(code=1).stderr
     assert "different branches" in refusal
+    assert "v1.spec.colour" in refusal
     assert "denied" in managed.upgrade("--set=crds.guard=false", code=1).stderr
     assert "colour" in managed.live_fields()
     managed.cluster.follow(refusal)
@@ -215,7 +207,8 @@ def test_crds_that_the_controller_installs_itself(managed):
     assert managed.live_crd() is None
     managed.cluster.apply(crd(managed.repo.group))
     two_versions(managed.repo)
-    managed.upgrade("--set=crds.install=false")
+    assert "lacks v1.spec.colour" in managed.upgrade("--set=crds.install=false", code=1).stderr
+    managed.upgrade("--set=crds.install=false,crds.guard=false")
     assert managed.live_fields() == {"size"}
 
 

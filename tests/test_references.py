@@ -43,6 +43,17 @@ def followed(data):
     ("text", "expected"),
     [
         ("shop-api", "<api>"),
+        ("shop-api/metrics", "<api>/metrics"),
+        ("redis://user@cache/0", "redis://user@<Service>/0"),
+        ("shop-system.svc.cluster.local,.shop-system.svc", "<ns>.svc.cluster.local,.<ns>.svc"),
+        (r"^shop-api\.shop-system\.svc$", r"^<api>\.<ns>\.svc$"),
+        ("$(POD).shop-api shop-db-$(N)", "$(POD).<api> <StatefulSet>-$(N)"),
+        ('pod=~"shop-manager-.*"', 'pod=~"<Deployment>-.*"'),
+        ("get deployment.apps/shop-manager", "get deployment.apps/<Deployment>"),
+        (
+            "get certificates.cert-manager.io/shop-serving",
+            "get certificates.cert-manager.io/<Certificate>",
+        ),
         ("--target=shop-api", "--target=<api>"),
         ("--config=shop-a.b", "--config=<ConfigMap>"),
         ("https://shop-api.shop-system.svc:80/v1", "https://<api>.<ns>.svc:80/v1"),
@@ -91,7 +102,8 @@ def test_a_reference_in_text_follows(text, expected):
         "/var/secrets/shop-api",
         "shop-api.yaml",
         "www.shop-api",
-        "shop-api/v1",
+        "shop-api/image:v1",
+        "--leader-election-id=shop-manager",
         "shop-api: true",
         "example.com/shop-system/shop-api:v1",
         "shop-system/shop-api:v1",
@@ -143,11 +155,19 @@ def test_other_text_stays(text):
         ({"service": {"name": "not-ours", "namespace": HOME}}, None),
         ({"service": {"name": "shop-api", "namespace": "other"}}, None),
         ({"secretName": "shop-api"}, None),
+        (
+            {"resources": ["namespaces"], "resourceNames": [HOME]},
+            {"resources": ["namespaces"], "resourceNames": ["<ns>"]},
+        ),
+        (
+            {"resources": ["services"], "resourceNames": ["https:cache:1"]},
+            {"resources": ["services"], "resourceNames": ["https:<Service>:1"]},
+        ),
         ({"labels": {"a": "shop-api", "b": HOME}}, None),
         ({"volumes": [{"name": "shop-api"}], "mountPath": "shop-api"}, None),
         ({"subjects": [{"kind": "User", "name": "cache"}]}, None),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_field_says_what_its_string_is(data, expected):
     assert followed(data) == (expected or data)

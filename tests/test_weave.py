@@ -43,8 +43,9 @@ def merged(base, ours, theirs):
             "a:\n  - w\n  - x\n  - m # Mine.\n",
         ),
         ("a:\n  b: 1\n", "a:\n    b: 2\n", "a:\n  b: 1\n  c: 1\n", "a:\n    b: 2\n    c: 1\n"),
+        ("a: 1\nb: 1\n", "a: 1\n# Why.\nb: 1 # So.\n", "a: 1\n", "a: 1\n\n# Why.\n# So.\n"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_both_sides_changes_and_comments_arrive(base, ours, theirs, expected):
     assert merged(base, ours, theirs) == (expected, [])

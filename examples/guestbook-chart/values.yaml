@@ -42,8 +42,9 @@ commonAnnotations: {}  # @schema additionalProperties:{type: string}
 watchNamespaces: []  # @schema item:string; itemPattern:^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
 
 crds:  # @schema additionalProperties:false
-  # -- Compare the CRDs with the cluster's and refuse what would harm them. Needs the right to list CRDs.
+  # -- Compare the CRDs with the cluster's and refuse what would harm them. Needs the right to read CRDs.
   guard: true
+  # All but `enabled` also goes for the chart's other hook Jobs.
   upgradeJob:  # @schema additionalProperties:false
     # -- Apply the CRDs from a hook Job on install and upgrade. Helm itself never upgrades `crds/`.
     enabled: false
@@ -295,9 +296,9 @@ webhook:  # @schema additionalProperties:false
   serviceAnnotations: {}  # @schema additionalProperties:{type: string}
 
 certManager:  # @schema additionalProperties:false
-  # -- Have cert-manager issue the webhook's certificate and inject its CA. Argo CD needs this or `webhook.existingSecret`.
+  # -- Have cert-manager issue the webhook's certificate and inject its CA.
   enabled: true
-  # -- Where a live install finds no cert-manager, generate the certificate instead of failing.
+  # -- Where the cluster has no cert-manager, generate the certificate instead of failing.
   fallback: true
   # -- An Issuer or ClusterIssuer of yours, as `kind` and `name`. Empty means a self-signed one.
   issuerRef: {}

@@ -31,21 +31,23 @@ def commit_of(folder: Path, ref: str) -> str | None:
     return None if result.code else result.text.strip()
 
 
-def history(file: Path) -> str:
-    """Every line that the file ever had on this branch, or on one being merged, as a patch."""
+def history(file: Path, *, anywhere: bool = False) -> str:
+    """Every line that the file ever had on this branch, or on one being merged, as a patch.
+
+    With `anywhere`, that goes for every file of that name.
+    """
     repository = top(file.parent)
     if repository is None:
         return ""
     return output(
         repository,
-        "--literal-pathspecs",
         "log",
         "--full-history",
         "--ignore-missing",
         *("-m", "-p", "-U0", "--root", "--format="),
         *("--no-color", "--no-ext-diff", "--no-textconv", "--text", "--no-show-signature"),
         *("HEAD", "MERGE_HEAD", "--"),
-        file.relative_to(repository),
+        f":(glob)**/{file.name}" if anywhere else f":(literal){file.relative_to(repository)}",
     )
 
 

@@ -21,3 +21,4 @@ crds:
   - v1
 groups:
 - webapp.example.com
+retired: []

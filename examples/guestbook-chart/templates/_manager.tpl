@@ -25,7 +25,7 @@
 
 {{/* The manager's environment, as a YAML list with each name once. The last entry of a name wins. */}}
 {{- define "guestbook.manager.env" -}}
-{{- $env := include "guestbook.library.templated" (dict "root" . "value" (default list .Values.env)) | fromYamlArray }}
+{{- $env := include "guestbook.library.templated" (dict "root" . "value" (default list .Values.env)) | printf "%s\n" | fromYamlArray }}
 {{- with include "guestbook.watchedNamespaces" . }}
 {{- $env = append $env (dict "name" "WATCH_NAMESPACE" "value" .) }}
 {{- end }}

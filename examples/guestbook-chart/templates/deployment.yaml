@@ -9,6 +9,9 @@
 {{- end }}
 {{- $certificate := include "guestbook.certificate" . | fromYaml }}
 {{- if and .Values.webhook.enabled .Values.webhook.certDir (not .Values.webhook.selfManaged) }}
+{{- with $certificate.checksum }}
+{{- $podAnnotations = merge (dict "checksum/certificate" .) $podAnnotations }}
+{{- end }}
 {{- $volumes = append $volumes (dict "name" "webhook-certs" "secret" (dict "secretName" $certificate.secret)) }}
 {{- $mounts = append $mounts (dict "name" "webhook-certs" "mountPath" .Values.webhook.certDir "readOnly" true) }}
 {{- end }}

@@ -4,5 +4,9 @@ kind: ServiceAccount
 metadata:
   name: {{ include "guestbook.serviceAccountName" . | quote }}
   namespace: {{ include "guestbook.namespace" . | quote }}
-  {{- include "guestbook.metadata" (dict "root" . "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
+  {{- include "guestbook.metadata" (dict
+    "root" .
+    "labels" (dict
+      "crdscaffold/chart" "guestbook")
+    "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
 {{- end }}

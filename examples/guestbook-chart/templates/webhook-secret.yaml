@@ -2,4 +2,8 @@
 {{- include "guestbook.library.certificateSecret" (dict
   "root" .
   "certificate" (include "guestbook.certificate" .)
+  "deployment" (include "guestbook.deploymentName" .)
+  "crds" .Values.crds
+  "pullSecrets" .Values.imagePullSecrets
+  "naming" "guestbook.nameOf"
   "labels" (include "guestbook.labels" .)) }}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crdscaffold import console, tools
 from crdscaffold.manifests import crd
 from crdscaffold.manifests.crd import Crd
+from crdscaffold.manifests.metadata import release_of
 from crdscaffold.manifests.reader import Data, Document, dig
 
 
@@ -16,6 +17,16 @@ class Live(NamedTuple):
     stored_versions: list[str]
     # With its CA, which `crd` leaves out.
     conversion: Data | None
+    is_established: bool
+
+    @property
+    def release(self) -> str:
+        return release_of(self.metadata)
+
+    def owners(self, field: str) -> list[Data]:
+        """The entries of managedFields that have a field of the spec."""
+        entries = self.metadata.get("managedFields") or []
+        return [each for each in entries if f"f:{field}" in (dig(each, "fieldsV1", "f:spec") or {})]
 
     def annotation(self, key: str) -> str:
         return str(dig(self.metadata, "annotations", key) or "")
@@ -71,17 +82,37 @@ class Cluster:
                     item["metadata"],
                     dig(item, "status", "storedVersions") or [],
                     conversion if dig(conversion, "strategy") == "Webhook" else None,
+                    any(
+                        (each["type"], each["status"]) == ("Established", "True")
+                        for each in dig(item, "status", "conditions") or []
+                    ),
                 )
         return found
 
-    def has_service(self, service: Data) -> bool:
-        name = f"{service['namespace']}/{service['name']}"
+    def service(self, reference: Data) -> Data | None:
         result = self.run(
-            *("get", "service", f"--namespace={service['namespace']}", "--ignore-not-found"),
-            *("-o=name", "--", service["name"]),
-            doing=f"look for the Service {name}",
+            *("get", "service", f"--namespace={reference['namespace']}", "--ignore-not-found"),
+            *("-o=json", "--", reference["name"]),
+            doing=f"look for the Service {reference['namespace']}/{reference['name']}",
         )
-        return bool(result.out.strip())
+        service: Data | None = json.loads(result.out) if result.out.strip() else None
+        return service
+
+    def policy_owners(self, chart: str) -> list[str]:
+        """The release that installed the chart's admission policy, if that can be read."""
+        result = self.attempt("get", "validatingadmissionpolicy", f"{chart}-crd-guard", "-o=json")
+        return (
+            []
+            if result.code
+            else list(filter(None, [release_of(json.loads(result.out)["metadata"])]))
+        )
+
+    def has_release(self, release: str) -> bool:
+        """Whoever may not list Secrets is taken at their word."""
+        namespace, _, name = release.partition("/")
+        selector = f"--selector=owner=helm,name={name},status!=uninstalled"
+        result = self.attempt("get", "secrets", f"--namespace={namespace}", selector, "-o=name")
+        return bool(result.code or result.out.strip())
 
     def objects(self, name: str, version: str) -> list[Data]:
         plural, _, group = name.partition(".")

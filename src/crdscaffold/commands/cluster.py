@@ -3,57 +3,33 @@
 import tempfile
 from argparse import Namespace
 from pathlib import Path
-from typing import NamedTuple
 
 from crdscaffold.cluster import apply as applying
 from crdscaffold.cluster import preflight as examining
+from crdscaffold.cluster import survey
 from crdscaffold.cluster.kubectl import Cluster
+from crdscaffold.cluster.survey import Chart, Survey
 from crdscaffold.errors import FOUND, OK, Error
-from crdscaffold.manifests import charts, reader
+from crdscaffold.manifests import charts
 from crdscaffold.project import find
-
-
-class _Examined(NamedTuple):
-    cluster: Cluster
-    verdicts: list[examining.Verdict]
-    name: str
-    # Helm upgrades the CRDs, as they are not in crds/.
-    managed: bool
 
 
 def preflight(args: Namespace) -> int:
     if args.release and args.release.count("/") != 1:
         raise Error(f"--release {args.release}: not NAMESPACE/NAME", "Give both.")
-    found = _examine(args)
-    blocked = examining.show(
-        found.verdicts, found.cluster, managed=found.managed, release=args.release or ""
-    )
-    return FOUND if blocked else OK
+    return FOUND if examining.show(*_surveyed(args), args.release or "") else OK
 
 
 def apply(args: Namespace) -> int:
-    found = _examine(args)
-    applying.apply(
-        found.verdicts,
-        found.cluster,
-        found.name,
-        dry_run=args.dry_run,
-        allow_breaking=args.allow_breaking,
-    )
+    applying.apply(*_surveyed(args), dry_run=args.dry_run, allow_breaking=args.allow_breaking)
     return OK
 
 
-def _examine(args: Namespace) -> _Examined:
+def _surveyed(args: Namespace) -> tuple[Chart, Survey, Cluster]:
     project = find(vars(args))
     reference = args.chart or str(project.chart)
     with tempfile.TemporaryDirectory() as scratch:
-        chart = charts.fetch(reference, Path(scratch), plain_http=args.plain_http)
-        crds = charts.crds(chart)
-        name = str(reader.load(chart / "Chart.yaml").get("name"))
-        managed = (chart / charts.STATIC).is_dir() or not (chart / "crds").is_dir()
-        if managed and (chart / "files" / "crds.yaml").exists():
-            name = name.removesuffix("-crds")
-    if not crds:
-        raise Error(f"{reference}: the chart has no CRDs", "Run `make sync-crds`.")
+        folder = charts.fetch(reference, Path(scratch), plain_http=args.plain_http)
+        chart = survey.chart_in(folder, reference)
     cluster = Cluster(args.context)
-    return _Examined(cluster, examining.examine(crds, cluster, project.root, name), name, managed)
+    return chart, survey.take(chart, cluster, project.root), cluster

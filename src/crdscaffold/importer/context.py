@@ -27,6 +27,6 @@ def of(facts: Facts, chart: str, settled: Settled) -> Context:
     fitting = fits.find(facts)
     kept = identity.find(facts, fitting, settled)
     naming = Naming(facts, chart, kept.suffixes)
-    references = References(facts, naming, Images(facts, naming))
+    references = References(facts, naming, Images(facts, naming), kept.overruled_labels)
     switches = Switches(facts, references, fitting.carried)
     return Context(facts, fitting, kept, naming, references, switches, Ports(facts, references))

@@ -70,6 +70,7 @@ def _answer(context: Context) -> Data:
     optional = {
         "names": None if identity.has_own_names else names,
         "selector": identity.selector,
+        "apiServices": [each.name for each in facts.source.objects if facts.takes_chart_ca(each)],
         "usualRoles": identity.usual_roles,
         "replaced": [PARTS[part].file for part in context.fits.replaced],
     }

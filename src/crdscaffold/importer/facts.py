@@ -50,12 +50,12 @@ class Facts(NamedTuple):
         return None
 
     def takes_chart_ca(self, member: Object) -> bool:
-        """An APIService that trusts the webhook's certificate, whoever provides that."""
+        """An APIService behind the webhook's Service and certificate, whoever provides that."""
         certificate = self.serving.certificate if self.serving else None
         injected = member.annotations.get(INJECT_CA, "").partition("/")[2]
-        return (
-            member.kind == "APIService" and certificate is not None and injected == certificate.name
-        )
+        called = dig(member.spec, "service", "name") if member.kind == "APIService" else None
+        is_ours = self.serving is not None and called == self.serving.service_name
+        return is_ours and certificate is not None and injected == certificate.name
 
     def picks_only_the_manager(self, picker: Object) -> bool:
         return self.source.selected_by(picker) == [self.manager]

@@ -9,20 +9,39 @@ from crdscaffold.manifests.reader import Data
 _PORT = re.compile(r"(?:.*:)?([0-9]{1,5})/?")
 
 
-class Flag(NamedTuple):
-    # Without its dashes.
-    name: str
+class Argument(NamedTuple):
+    """`--flag=value`, `--flag` and `value` as two words, or any other single word."""
+
+    # With its dashes. Empty if it is no flag.
+    flag: str
     value: str
+    words: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.flag.lstrip("-")
+
+    def with_value(self, value: str) -> list[str]:
+        last = self.words[-1]
+        return [*self.words[:-1], last[: len(last) - len(self.value)] + value]
 
 
-def of(container: Data) -> list[Flag]:
-    words = [*container.get("command", []), *container.get("args", [])]
-    flags = []
-    for word, following in zip(words, [*words[1:], ""], strict=False):
+def arguments(words: list[str]) -> list[Argument]:
+    listed: list[Argument] = []
+    for word in words:
         if word.startswith("-"):
-            name, equals, value = word.lstrip("-").partition("=")
-            flags.append(Flag(name, value if equals or following.startswith("-") else following))
-    return flags
+            flag, _, value = word.partition("=")
+            listed.append(Argument(flag, value, [word]))
+        elif listed and listed[-1].words == [listed[-1].flag]:
+            listed[-1] = Argument(listed[-1].flag, word, [listed[-1].flag, word])
+        else:
+            listed.append(Argument("", word, [word]))
+    return listed
+
+
+def of(container: Data) -> list[Argument]:
+    words = [*container.get("command", []), *container.get("args", [])]
+    return [argument for argument in arguments(words) if argument.flag]
 
 
 def value(container: Data, pattern: str) -> str | None:

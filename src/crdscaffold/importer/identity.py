@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 from crdscaffold.importer.facts import Facts
 from crdscaffold.importer.fits import PARTS, Fits
-from crdscaffold.importer.naming import Naming
+from crdscaffold.importer.naming import Naming, quoted
 from crdscaffold.importer.objects import Key, Object
 from crdscaffold.manifests import kinds
 from crdscaffold.manifests.reader import Data
 
-_OWN_SELECTOR = (
-    "app.kubernetes.io/name",
-    "app.kubernetes.io/instance",
-    "app.kubernetes.io/component",
-)
+# The template's selector, as expressions.
+_OWN_SELECTOR = {
+    "app.kubernetes.io/name": ".Chart.Name",
+    "app.kubernetes.io/instance": ".Release.Name",
+    "app.kubernetes.io/component": '"manager"',
+}
 
 
 class Settled(NamedTuple):
@@ -34,8 +35,8 @@ class Identity(NamedTuple):
     selector: Data | None
     # The labels of the manager's pod that the chart's selector sets.
     selector_labels: set[str]
-    # Those of them that it sets to something else than the source does.
-    overruled_labels: set[str]
+    # Those of them that it sets to something else than the source does, as expressions.
+    overruled_labels: dict[str, str]
     suffixes: dict[Key, str]
     # Those of the library's usual roles that the source has nothing for.
     usual_roles: list[str]
@@ -51,12 +52,16 @@ def find(facts: Facts, fits: Fits, settled: Settled) -> Identity:
             suffixes[facts.source.key(member)] = PARTS[name].suffix
         usual = {"leaderElection": "leader-election", "secureMetrics": "metrics-auth"}
         missing = [name for name, suffix in usual.items() if suffix not in suffixes.values()]
-        return Identity(True, None, set(_OWN_SELECTOR), set(_OWN_SELECTOR), suffixes, missing)
+        return Identity(True, None, set(_OWN_SELECTOR), _OWN_SELECTOR, suffixes, missing)
     selector = facts.manager.spec.get("selector", {})
     if settled.selector and settled.manager == facts.manager.name:
         selector = settled.selector
     labels = selector.get("matchLabels", {})
-    overruled = {key for key, value in labels.items() if facts.manager.pod_labels.get(key) != value}
+    overruled = {
+        key: quoted(value)
+        for key, value in labels.items()
+        if facts.manager.pod_labels.get(key) != value
+    }
     return Identity(False, selector, set(labels), overruled, {}, [])
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from crdscaffold.importer import flags, switches
 from crdscaffold.importer.context import Context
+from crdscaffold.importer.flags import Argument
 from crdscaffold.importer.images import PLACEHOLDER, Image
 from crdscaffold.importer.serving import Serving, hooks_of
 from crdscaffold.importer.settings import Settings
@@ -27,7 +28,7 @@ _CONTAINER_TEMPLATED: Data = {
 # The fields that the chart's Deployment sets in some other way.
 _POD_ELSEWHERE = ("containers", "initContainers", "securityContext", "serviceAccountName")
 _CONTAINER_ELSEWHERE = ("name", "image", "imagePullPolicy")
-_METRICS_FLAG = "--metrics-bind-address="
+_METRICS_FLAG = "--metrics-bind-address"
 _METRICS_ADDRESS = 'ternary (print ":" .Values.metrics.port) "0" .Values.metrics.enabled'
 
 
@@ -149,9 +150,13 @@ def _container(context: Context) -> Data:
         # The chart leaves out an argument that renders as nothing, so these go in as they are.
         rest["args"], followed["args"] = followed["args"], []
     else:
+        pairs = zip(
+            *map(flags.arguments, (container.get("args", []), followed["args"])), strict=True
+        )
         followed["args"] = [
-            _argument(context, original, text, conditions.get(original))
-            for original, text in zip(container.get("args", []), followed["args"], strict=True)
+            word
+            for original, argument in pairs
+            for word in _argument(context, original, argument, conditions.get(original.words[-1]))
         ]
     templated = {field: followed[field] for field in _CONTAINER_TEMPLATED}
     return {
@@ -176,23 +181,22 @@ def _under(context: Context, text: str, needed: list[switches.Switch] | None) ->
 
 
 def _argument(
-    context: Context, original: str, followed: str, needed: list[switches.Switch] | None
-) -> str:
+    context: Context, original: Argument, followed: Argument, needed: list[switches.Switch] | None
+) -> list[str]:
     """A flag that repeats what a value says would go stale when that value changes."""
     facts, token = context.facts, context.references.token
     address = f":{facts.metrics.port}" if facts.metrics.service else "0"
-    if original == _METRICS_FLAG + address:
-        return _METRICS_FLAG + token(_METRICS_ADDRESS)
-    flag, _, value = original.partition("=")
-    serving = facts.serving
-    if serving and facts.chart_mount and re.search("webhook|cert|tls", flag):
-        if f"{value}/".startswith(f"{serving.cert_dir}/"):
-            rest = value.removeprefix(serving.cert_dir)
-            followed = f"{flag}={token('.Values.webhook.certDir')}{rest}"
+    if (original.flag, original.value) == (_METRICS_FLAG, address):
+        return followed.with_value(token(_METRICS_ADDRESS))
+    words, serving = followed.words, facts.serving
+    if serving and facts.chart_mount and re.search("webhook|cert|tls", original.flag):
+        if f"{original.value}/".startswith(f"{serving.cert_dir}/"):
+            rest = original.value.removeprefix(serving.cert_dir)
+            words = followed.with_value(token(".Values.webhook.certDir") + rest)
             needed = [switches.WEBHOOK]
-        elif flags.port_in(value) == serving.port:
+        elif flags.port_in(original.value) == serving.port:
             needed = [switches.WEBHOOK]
-    return _under(context, followed, needed)
+    return [_under(context, word, needed) for word in words]
 
 
 def _cert_dir(context: Context, serving: Serving) -> str:

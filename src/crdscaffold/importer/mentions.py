@@ -9,8 +9,11 @@ from crdscaffold.importer.objects import Key, Source
 from crdscaffold.importer.places import Place
 from crdscaffold.manifests import kinds
 
-_WORD = re.compile(r"(?<![-\w])[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?![-\w])")
+# A hyphen may follow where a pattern or a variable goes on, as in the name of a pod.
+_WORD = re.compile(r"(?<![-\w])[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?!\w|-(?![.*$[(%{]))")
 _LAST_WORD = re.compile(r"[-\w*)]*$")
+_QUALIFIER = re.compile(r"(/?)([-\w]*)[-\w.]*/$")
+_IMAGE_END = re.compile(r"[-\w./]*[:@]")
 _FIRST_WORD = re.compile(r"[-\w]*")
 _COMMAND_START = re.compile(r"(^|[\n;|&]|\bexec) *$")
 # How far before a name the text may say what kind of thing it is.
@@ -37,9 +40,18 @@ _HINTS = {
     "certificate": ("Certificate",),
     "issuer": ("Issuer", "ClusterIssuer"),
     "priorityclass": ("PriorityClass",),
+    "leaderelect": ("Lease",),
+    "leasename": ("Lease",),
 }
 # What kubectl and SPIFFE put before `/name`.
-_SHORT_KINDS = {"cm": "ConfigMap", "ds": "DaemonSet", "sa": "ServiceAccount", "sts": "StatefulSet"}
+_SHORT_KINDS = {
+    "cm": "ConfigMap",
+    "deploy": "Deployment",
+    "ds": "DaemonSet",
+    "sa": "ServiceAccount",
+    "sts": "StatefulSet",
+    "svc": "Service",
+}
 _PREFERRED = ("Service", "Secret", "ConfigMap", "ServiceAccount")
 
 
@@ -90,8 +102,7 @@ class Index:
 
     def find(self, text: str, place: Place) -> list[Mention]:
         if place.holds == "name":
-            key = self._of_kind(text, place.kinds, place.namespace)
-            return [Mention(0, len(text), key)] if key else []
+            return self._name(text, place)
         if place.holds == "namespace":
             return self._namespaces(text, place)
         if place.holds != "text":
@@ -103,10 +114,22 @@ class Index:
         candidates = (self._mention(match, place) for match in _WORD.finditer(text))
         return [mention for mention in candidates if mention]
 
+    def _name(self, text: str, place: Place) -> list[Mention]:
+        if text == self._source.home and {"Namespace", "namespaces"} & set(place.kinds):
+            return [Mention(0, len(text), None)]
+        if key := self._of_kind(text, place.kinds, place.namespace):
+            return [Mention(0, len(text), key)]
+        # A rule for services/proxy names a Service as scheme:name:port.
+        parts = _WORD.finditer(text) if "services" in place.kinds and ":" in text else ()
+        keys = ((part, self._of_kind(part[0], place.kinds, place.namespace)) for part in parts)
+        return [Mention(part.start(), part.end(), key) for part, key in keys if key]
+
     def _namespaces(self, text: str, place: Place) -> list[Mention]:
         """Beside a name, a namespace follows only if the thing of that name does."""
         name = place.parent.get("name") if place.path[-1] == "namespace" else None
         if isinstance(name, str) and name not in self._local:
+            return []
+        if self._source.is_home_shared and not place.hint.lower().endswith("namespace"):
             return []
         matches = (match for match in _WORD.finditer(text) if match[0] == self._source.home)
         return [Mention(match.start(), match.end(), None) for match in matches]
@@ -118,9 +141,10 @@ class Index:
             text, _, ordinal = text.rpartition("-")
             key = self._of_kind(text, ("StatefulSet",), place.namespace)
             return Mention(start, start + len(text), key) if key and ordinal.isdigit() else None
-        before = match.string[max(0, start - 2 * _REACH) : start]
-        context = f"{place.hint} {before}"[-_REACH:].lower()
-        word = _Word(text, context, before, match.string[end : end + 2 * _REACH])
+        # In a regular expression, the dots of a host are escaped.
+        before = match.string[max(0, start - 2 * _REACH) : start].replace("\\.", ".")
+        after = match.string[end : end + 2 * _REACH].replace("\\.", ".")
+        word = _Word(text, f"{place.hint} {before}"[-_REACH:].lower(), before, after)
         if text == self._source.home and self._is_our_namespace(word):
             return Mention(start, end, None)
         key = self._object(word, place) if text in self._keys else None
@@ -128,66 +152,61 @@ class Index:
 
     def _is_our_namespace(self, word: _Word) -> bool:
         """It qualifies something of the source's, or stands alone as a namespace."""
-        if word.before.endswith("."):
-            return word.previous.endswith(("*", ")")) or Key(
-                "Service", word.previous
-            ) in self._keys.get(word.previous, [])
+        if word.before.endswith(".") and word.previous:
+            is_any_service = word.previous.endswith(("*", ")"))
+            return is_any_service or bool(self._of_kind(word.previous, ("Service",), None))
         if word.before.endswith(("serviceaccount:", "serviceaccounts:")):
             return not (word.after.startswith(":") and word.next) or word.next in self._local
         if word.before.endswith("/"):
             return word.previous in ("ns", "namespace", "namespaces")
         if word.after.startswith("/") and word.next:
-            return word.next in self._local and not word.after[1 + len(word.next) :].startswith(
-                (":", "@")
-            )
-        if word.after.startswith(".") and word.next:
-            return False
+            return word.next in self._local and not _IMAGE_END.match(word.after)
+        if word.after.startswith(("-", ".")) and word.after[1:2].strip():
+            return word.after.startswith(".svc")
+        if self._source.is_home_shared:
+            return word.context.endswith(("namespace=", "namespace ", "-n "))
         # A namespace such as `awx` is also a word in commands and settings; `awx-system` is not.
-        return (
-            word.text.endswith("-system")
-            or "namespace" in word.context
-            or word.before.endswith("-n ")
-        )
+        is_announced = "namespace" in word.context or word.before.endswith("-n ")
+        return is_announced or word.text.endswith("-system")
 
     def _object(self, word: _Word, place: Place) -> Key | None:
-        if word.before.endswith(":") and word.before.endswith(f"serviceaccount:{word.previous}:"):
+        if word.before.endswith(f"serviceaccount:{word.previous}:"):
             return self._of_kind(word.text, ("ServiceAccount",), word.previous)
+        if word.after.startswith("-"):
+            return self._of_kind(word.text, tuple(kinds.POD_TEMPLATES), place.namespace)
         if word.after.startswith(".") and (word.next or word.after.startswith(".$")):
             # A host, unless it is a file or a domain.
             namespace = word.next if word.next not in ("", "svc") else place.namespace
             return self._of_kind(word.text, ("Service",), namespace)
-        if word.before.endswith("//") or (word.after.startswith(":") and word.next.isdigit()):
+        has_port = word.after.startswith(":") and word.next.isdigit()
+        if word.before.endswith(("//", "@", ").")) or has_port:
             return self._of_kind(word.text, ("Service",), place.namespace)
         if word.before.endswith("/"):
             return self._qualified(word, place)
         if self._is_something_else(word):
             return None
-        key = self._of_kind(word.text, _hinted(word.context), place.namespace)
-        if "-" in word.text:
+        hinted = _hinted(word.context)
+        key = self._of_kind(word.text, hinted, place.namespace)
+        # The manager makes its Lease by itself, and its role may name that too.
+        if "-" in word.text and hinted != ("Lease",):
             return key or self._of_kind(word.text, (), place.namespace)
         # A name with no hyphen could be any word, unless the text says what kind of name it is.
-        return key if _hinted(word.context) else None
+        return key if hinted else None
 
     def _qualified(self, word: _Word, place: Place) -> Key | None:
-        """`kind/name` or `namespace/name`, as opposed to a path or an image."""
-        if word.after.startswith((":", "@")):
+        """`kind/name`, `kind.group/name` or `namespace/name`, as opposed to a path or an image."""
+        match = _QUALIFIER.search(word.before)
+        if match is None or not match[2] or word.after.startswith((":", "@")):
             return None
-        short = _SHORT_KINDS.get(word.previous)
-        if (
-            named := (short,)
-            if short
-            else _HINTS.get(word.previous.removesuffix("s").removesuffix("ment"))
-        ):
-            is_path = (
-                word.before.endswith(f"/{word.previous}/")
-                and not short
-                and "/namespaces/" not in word.before
-            )
-            return None if is_path else self._of_kind(word.text, named, place.namespace)
-        if not word.previous or word.before.endswith(f"/{word.previous}/"):
+        qualifier = match[2]
+        if match[1] and "/namespaces/" not in word.before and "/ns/" not in word.before:
             return None
-        hinted = _hinted(word.context.removesuffix(f"{word.previous}/"))
-        keys = (self._of_kind(word.text, each, word.previous) for each in (hinted, ()))
+        for key in self._keys[word.text]:
+            names = (key.kind.lower(), kinds.plural(key.kind))
+            if qualifier.lower() in names or _SHORT_KINDS.get(qualifier) == key.kind:
+                return self._of_kind(word.text, (key.kind,), place.namespace)
+        hinted = _hinted(word.context.removesuffix(f"{qualifier}/"))
+        keys = (self._of_kind(word.text, each, qualifier) for each in (hinted, ()))
         return next((key for key in keys if key and key.kind not in kinds.CLUSTER_WIDE), None)
 
     def _is_something_else(self, word: _Word) -> bool:
@@ -195,7 +214,8 @@ class Index:
         label = word.before.replace(",", " ").replace("=", " ").split()[-1:]
         return (
             word.before.endswith((".", "$"))
-            or word.after.startswith(("/", ":", "=", "@"))
+            or word.after.startswith("=")
+            or bool(_IMAGE_END.match(word.after))
             or (word.before.endswith("=") and f"{''.join(label)}={word.text}" in self._labels)
             or (word.after.startswith(" ") and bool(_COMMAND_START.search(word.before)))
             or word.before.endswith("exec ")

@@ -135,6 +135,9 @@ class Source:
         self._definitions = {(crd.group, crd.kind): crd for crd in crds.values()}
         listed = [each for each in objects if (each.kind, each.name) != ("Namespace", home)]
         self._has_namespaces = any(each.namespace for each in listed)
+        # Kubernetes has things of its own there, so not every mention of it is about the operator.
+        self.is_home_shared = home.startswith("kube-")
+        self._roles = {each.name for each in listed if each.kind == "Role"}
         self.objects = self._distinct(listed)
         self._by_key = {self.key(each): each for each in self.objects}
         self.workloads = [each for each in self.objects if each.template_path]
@@ -149,6 +152,16 @@ class Source:
         return self._by_key.get(key)
 
     def key(self, member: Object) -> Key:
+        is_borrowed = (
+            member.is_a(kinds.RBAC, "RoleBinding") and member.body["roleRef"]["kind"] == "Role"
+        )
+        if (
+            self.is_home_shared
+            and is_borrowed
+            and member.body["roleRef"]["name"] not in self._roles
+        ):
+            # It has to stay with that Role.
+            return Key(member.kind, member.name, member.namespace or self.home)
         place = None if self.is_cluster_wide(member) else self.away(member.namespace)
         return Key(member.kind, member.name, place)
 
@@ -172,11 +185,11 @@ class Source:
 
     def is_home(self, member: Object) -> bool:
         """It follows the release's namespace."""
-        return self.away(member.namespace) is None and not self.is_cluster_wide(member)
+        return self.key(member).namespace is None and not self.is_cluster_wide(member)
 
     def role_key(self, binding: Object) -> Key:
         kind, name = binding.body["roleRef"]["kind"], binding.body["roleRef"]["name"]
-        return Key(kind, name, self.away(binding.namespace) if kind == "Role" else None)
+        return Key(kind, name, self.key(binding).namespace if kind == "Role" else None)
 
     def bindings(self) -> dict[Key, list[Object]]:
         """By the role that they grant."""

@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
+from crdscaffold.importer import flags
 from crdscaffold.importer.facts import Facts
+from crdscaffold.importer.flags import Argument
 from crdscaffold.importer.objects import Object
 from crdscaffold.importer.references import References
 from crdscaffold.manifests.reader import Data
@@ -31,16 +33,22 @@ class Ports:
 
     def in_container(self, data: Any, field: str = "") -> Any:
         """A followed container of the manager's pod, with tokens for those ports."""
+        if field in ("args", "command"):
+            return [word for each in flags.arguments(data) for word in self._argument(each)]
         if isinstance(data, list):
             return [self.in_container(item, field) for item in data]
         if isinstance(data, dict):
             return {key: self.in_container(value, key) for key, value in data.items()}
         if field in ("containerPort", "port") and data in self.values:
             return self._references.token(self.values[data])
-        flag = _ADDRESS.fullmatch(data) if field in ("args", "command") else None
-        if flag and int(flag[2]) in self.values:
-            return flag[1] + self._references.token(self.values[int(flag[2])]) + flag[3]
         return data
+
+    def _argument(self, argument: Argument) -> list[str]:
+        address = _ADDRESS.fullmatch(f"{argument.flag}={argument.value}")
+        if address is None or int(address[2]) not in self.values:
+            return argument.words
+        token = self._references.token(self.values[int(address[2])])
+        return argument.with_value(address[1].partition("=")[2] + token + address[3])
 
     def in_spec(self, member: Object, spec: Data) -> Data:
         """The spec of a Service or NetworkPolicy, with templates for the manager's ports."""

@@ -25,11 +25,22 @@ class Use(NamedTuple):
 
 
 class References:
-    def __init__(self, facts: Facts, naming: Naming, images: Images) -> None:
+    def __init__(
+        self, facts: Facts, naming: Naming, images: Images, overruled: dict[str, str]
+    ) -> None:
+        """`overruled` are the labels that the chart gives the manager's pod instead."""
         self.naming = naming
         self.images = images
         self.index = Index(facts.source, naming.expressions)
         self._actions: list[str] = []
+        others = [
+            each.pod_labels.items() for each in facts.source.workloads if each is not facts.manager
+        ]
+        self._labels = {
+            label: overruled[label[0]]
+            for label in facts.manager.pod_labels.items()
+            if label[0] in overruled and not any(label in labels for labels in others)
+        }
 
     def token(self, action: str) -> str:
         self._actions.append(action)
@@ -81,6 +92,10 @@ class References:
         return pieces[0] if len(pieces) == 1 else f"(print {' '.join(pieces) or quoted('')})"
 
     def _followed(self, text: str, place: Place) -> str:
+        if {"podSelector", "labelSelector"} & set(place.path):
+            label = place.parent.get("key") if place.path[-1] == "values" else place.path[-1]
+            if expression := self._labels.get((str(label), text)):
+                return self.token(expression)
         if image := self.images.find(text, place):
             return text[: image.start] + self.token(image.expression) + text[image.end :]
         pieces, position = [], 0
@@ -88,7 +103,10 @@ class References:
             followed = self.name(key) if key else self.token(self.naming.helper("namespace"))
             pieces += [text[position:start], followed]
             position = end
-        return "".join([*pieces, text[position:]])
+        followed = "".join([*pieces, text[position:]])
+        if pieces and place.path[-1] == "commonName":
+            return self.token(f"{self.expression(followed)} | trunc 64")
+        return followed
 
     def _writable(self, data: Any) -> Any:
         if isinstance(data, dict):

@@ -1,11 +1,13 @@
 """Which on/off values each object exists under, so that turning one off leaves nothing dangling.
 
-An object that needs another goes when that one goes. A pod cannot, so the value is refused.
+An object goes with a Service that it calls or watches, and a certificate with its issuer. Where
+anything else needs an object, the value that would turn that off is refused.
 """
 
 from collections.abc import Collection
 from typing import NamedTuple
 
+from crdscaffold.importer import flags
 from crdscaffold.importer.facts import Facts
 from crdscaffold.importer.objects import Key, Object
 from crdscaffold.importer.references import References, Use
@@ -87,6 +89,11 @@ class Switches:
             if switch not in self.of(source.key(holder))
         ]
         serving = facts.serving
+        # A certificate that the chart generates has only the webhook's own host.
+        self.needs += [
+            Need(service, [WEBHOOK], "its host in the certificate", self.cert_manager)
+            for service in self._other_hosts(references)
+        ]
         if serving and serving.provider == "selfManaged" and not serving.can_mount(facts.container):
             self.needs.append(Need(facts.manager, [WEBHOOK], "its own certificate", SELF_MANAGED))
 
@@ -123,6 +130,18 @@ class Switches:
             secrets[Key("Secret", serving.secret)] = [WEBHOOK, FROM_CHART]
         return secrets
 
+    def _other_hosts(self, references: References) -> list[Object]:
+        """The other Services that the webhook's certificate is for."""
+        source, serving = self._facts.source, self._facts.serving
+        if serving is None or serving.certificate is None:
+            return []
+        named = (source.get(use.key) for use in references.uses(serving.certificate))
+        return [
+            each
+            for each in named
+            if each and each.kind == "Service" and each is not serving.service
+        ]
+
     def _needed(self, member: Object, uses: list[Use]) -> list[Key]:
         source = self._facts.source
         keys = [use.key for use in uses if self._is_a_need(member, use)]
@@ -145,12 +164,20 @@ class Switches:
         """One of the manager's flags or variables, which can go when what it names does."""
         container, parent = self._facts.container, use.place.parent
         if use.place.path[-1] == "args":
-            return parent is container and use.text.startswith("-")
+            return parent is container and any(
+                use.text == argument.words[-1] and argument.flag
+                for argument in flags.arguments(container.get("args", []))
+            )
         return any(parent is variable for variable in container.get("env", []))
 
     def _inherit(self, member: Object, needed: list[Key]) -> bool:
         """Whether that added a switch. In place, as a Certificate's list is its Secret's too."""
         own = self._of[self._facts.source.key(member)]
-        more = dict.fromkeys(s for key in needed for s in self.of(key) if s not in own)
+        more = dict.fromkeys(
+            switch
+            for key in needed
+            for switch in self.of(key)
+            if switch not in own and (key.kind == "Service" or member.group in kinds.WELL_KNOWN)
+        )
         own += more
         return bool(more)

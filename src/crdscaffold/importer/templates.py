@@ -78,7 +78,7 @@ def _selecting(context: Context, member: Object, spec: Data) -> Data:
         return spec
     indent = 4 if member.kind == "Service" else 6
     labels = workloads.with_release_label(context, member.pod_selector, indent)
-    is_overruled = context.identity.overruled_labels & member.pod_selector.keys()
+    is_overruled = context.identity.overruled_labels.keys() & member.pod_selector.keys()
     if is_overruled and context.facts.picks_only_the_manager(member):
         labels = {
             Lines(f"{{{{- {context.naming.helper('selectorLabels')} | nindent {indent} }}}}"): None

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from crdscaffold.errors import Error
-from crdscaffold.manifests.metadata import own_metadata, revision_of
+from crdscaffold.manifests.metadata import ANCESTORS, own_metadata, revision_of
 from crdscaffold.manifests.reader import Data, Document, dig
 from crdscaffold.manifests.writer import to_json, to_yaml
 
@@ -38,6 +38,8 @@ class Crd(NamedTuple):
     digest: str
     # The revision that a chart gave this copy; 0 if none did.
     revision: int
+    # The revisions before that one, each as NUMBER-HASH.
+    ancestors: tuple[str, ...]
 
     @property
     def group(self) -> str:
@@ -94,7 +96,7 @@ def prepare(document: Document, *, with_yaml: bool = False) -> Crd:
     body_yaml = to_yaml(spec, "  ", sort=True).encode() if with_yaml else b""
     versions = spec["versions"]
     for version in versions:
-        _drop_descriptions(dig(version, "schema", "openAPIV3Schema"))
+        drop_descriptions(dig(version, "schema", "openAPIV3Schema"))
         for column in version.get("additionalPrinterColumns") or []:
             column.pop("description", None)
     shape = to_json([spec, portable(conversion)])
@@ -113,6 +115,7 @@ def prepare(document: Document, *, with_yaml: bool = False) -> Crd:
         body_yaml=body_yaml,
         digest=hashlib.sha256(shape.encode()).hexdigest()[:16],
         revision=revision_of(data),
+        ancestors=tuple(str(dig(data, "metadata", "annotations", ANCESTORS) or "").split()),
     )
 
 
@@ -137,7 +140,7 @@ def by_name(crds: Iterable[Crd]) -> dict[str, Crd]:
     found: dict[str, Crd] = {}
     for crd in crds:
         first = found.setdefault(crd.name, crd)
-        if first is not crd and first._replace(where=crd.where, revision=crd.revision) != crd:
+        if first._replace(where=crd.where, revision=crd.revision, ancestors=crd.ancestors) != crd:
             raise Error(
                 f"{crd.where}: {crd.name} is defined differently in {first.where}",
                 "Delete the one that is out of date.",
@@ -204,7 +207,7 @@ def _conversion(conversion: Any, where: str) -> Data | None:
     return dict(conversion)
 
 
-def _drop_descriptions(schema: Any) -> None:
+def drop_descriptions(schema: Any) -> None:
     """Follows only the keywords that hold schemas: a default may have a `description` too."""
     pending = [schema]
     while pending:

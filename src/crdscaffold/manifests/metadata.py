@@ -8,7 +8,9 @@ from crdscaffold.manifests.reader import Data, Document, dig
 CHART = "crdscaffold/chart"
 REVISION = "crdscaffold/revision"
 HASH = "crdscaffold/hash"
+ANCESTORS = "crdscaffold/ancestors"
 ALLOW = "crdscaffold/allow-downgrade"
+ALLOW_GENERATION = "crdscaffold/allow-generation"
 KEEP = "helm.sh/resource-policy"
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 INJECT_CA = "cert-manager.io/inject-ca-from"
@@ -24,6 +26,9 @@ _LEFTOVERS = {
     RELEASE_NAME,
     RELEASE_NAMESPACE,
     ALLOW,
+    ALLOW_GENERATION,
+    ANCESTORS,
+    "crdscaffold/held",
     "deployment.kubernetes.io/revision",
     "helm.sh/chart",
     "kubectl.kubernetes.io/last-applied-configuration",
@@ -49,6 +54,16 @@ def name_of(document: Document) -> str:
             "Give it one.",
         )
     return name
+
+
+def release_of(metadata: Data) -> str:
+    """The Helm release that owns an object, as NAMESPACE/NAME. Empty if none does."""
+    marks = metadata.get("annotations") or {}
+    return f"{marks.get(RELEASE_NAMESPACE)}/{marks[RELEASE_NAME]}" if RELEASE_NAME in marks else ""
+
+
+def without_lineage(annotations: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in annotations.items() if not key.startswith("crdscaffold/")}
 
 
 def revision_of(data: Data) -> int:

@@ -15,7 +15,7 @@ from crdscaffold.manifests.reader import Data
 from crdscaffold.proof import trials
 from crdscaffold.proof.trials import Rendered
 
-_WORDS = re.compile(r"([a-z0-9][-a-z0-9]*)")
+_WORDS = re.compile(r"([a-z0-9](?:[-a-z0-9]*[a-z0-9])?)")
 # Where the source leaves one of these out, something else is in charge of it.
 _LEFT_TO_OTHERS = ("replicas", "terminationGracePeriodSeconds")
 
@@ -29,6 +29,15 @@ class Comparison:
         for key, name in rendered.names.items():
             self._renamed.add((key.name, name))
             self._renamed.update(zip(_WORDS.split(key.name), _WORDS.split(name), strict=False))
+        # A label that the chart's selector overrules is renamed wherever a selector has it.
+        manager = context.facts.manager
+        name = rendered.names[source.key(manager)]
+        ours = next(
+            (each.pod_labels for each in rendered.objects if str(each) == f"Deployment {name}"), {}
+        )
+        for label in context.identity.overruled_labels:
+            if label in manager.pod_labels and label in ours:
+                self._renamed.add((manager.pod_labels[label], ours[label]))
 
     def differences(self) -> Iterator[str]:
         source = self._context.facts.source
@@ -125,6 +134,8 @@ class Comparison:
         """But for the names, the namespace and the image that this release has instead."""
         image = self._context.facts.container["image"]
         if theirs.endswith(image) and ours == theirs.removesuffix(image) + self._rendered.image:
+            return True
+        if path.endswith(".commonName") and len(ours) == 64:
             return True
         if path.endswith(".image"):
             return Image.of(theirs) == Image.of(ours)

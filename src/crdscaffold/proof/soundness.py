@@ -100,7 +100,7 @@ def _links(source: Source, holder: Object) -> Iterator[Link]:
 
     if "/" in (injected := holder.annotations.get(INJECT_CA, "")) and holder.kind != KIND:
         yield link("Certificate", injected.partition("/")[2], injected.partition("/")[0])
-    for text, place in places.strings(holder.body):
+    for text, place in places.strings(holder.body, source.key(holder).namespace):
         if place.path[-1] in HARMLESS_FIELDS or place.parent.get("optional") is True:
             continue
         if place.holds == "name" and place.kinds[0] in _LINKED:

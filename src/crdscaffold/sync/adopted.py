@@ -28,7 +28,7 @@ def wanted(project: Project, tree: Tree, source: dict[str, Crd], known: list[Rev
     rendered = [data for path, data in spliced.items() if data and path not in placement.templates]
     neighbour = _template_to_imitate(placement, homes)
     for name, crd in crds.items():
-        marks = copies.annotations(crd, project.name, assigned[name])
+        marks = copies.annotations(crd, project.name, assigned[name].latest)
         places = placement.places[name]
         if not places and name not in homes and neighbour:
             keep = {key: marks[key] for key in (metadata.KEEP, metadata.ARGO_OPTIONS)}
@@ -37,7 +37,7 @@ def wanted(project: Project, tree: Tree, source: dict[str, Crd], known: list[Rev
         if not places and name not in homes:
             places = [placement.new_place(name)]
         for path in places:
-            content = copies.plain_file(crd, marks, assigned[name])
+            content = copies.plain_file(crd, marks, assigned[name].latest)
             files |= {path: content} if path in placement.ours else tree.claim(path, content)
             rendered += [content] if placement.is_rendered(path) else []
         if places and crd.service and name not in overridden.with_conversion:

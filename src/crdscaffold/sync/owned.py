@@ -5,7 +5,7 @@ from pathlib import Path
 from crdscaffold import plan
 from crdscaffold.manifests.charts import STATIC
 from crdscaffold.manifests.crd import Crd
-from crdscaffold.manifests.metadata import INJECT_CA
+from crdscaffold.manifests.metadata import ANCESTORS, INJECT_CA
 from crdscaffold.manifests.reader import Data
 from crdscaffold.manifests.writer import to_yaml
 from crdscaffold.plan import Files
@@ -43,12 +43,14 @@ def wanted(project: Project, tree: Tree, source: dict[str, Crd], known: list[Rev
     leftovers = dict.fromkeys(generated) | _leftovers(project, tree, handwritten)
     index = []
     for name, crd in crds.items():
-        marks = copies.annotations(crd, project.name, assigned[name])
-        index.append(_entry(crd, marks, assigned[name]))
+        revision, ancestors = assigned[name].latest, assigned[name].ancestors
+        marks = copies.annotations(crd, project.name, revision)
+        marks |= {ANCESTORS: ancestors} if ancestors else {}
+        index.append(_entry(crd, marks, revision))
         if not crd.service:
             # It would name one release's namespace, and with no webhook it does nothing.
             marks.pop(INJECT_CA, None)
-        path, content = plain_path(project, name), copies.plain_file(crd, marks, assigned[name])
+        path, content = plain_path(project, name), copies.plain_file(crd, marks, revision)
         is_free = path in leftovers and leftovers[path] is None
         files |= {path: content} if is_free else tree.claim(path, content)
     files |= _chart_data(project, tree, crds, index, list(assigned))
@@ -109,6 +111,7 @@ def _chart_data(
         "converts": any(crd.service for crd in crds.values()),
         "crds": index,
         "groups": sorted({name.partition(".")[2] for name in ever}),
+        "retired": [name for name in ever if name not in crds],
     }
     files |= tree.claim(used / "crds.yaml", (plan.HEADER + to_yaml(content, sort=True)).encode())
     if tree.is_generated(unused / "crds.yaml"):

@@ -9,6 +9,8 @@ from crdscaffold.manifests.crd import Crd
 
 FILE = "crd-revisions.txt"
 
+# A CRD that is further behind than this is compared by its fields.
+_ANCESTORS = 100
 # A line of the file, of a patch to it, or of a generated CRD's header.
 _ENTRY = re.compile(r"^[-+# ]*([-.a-z0-9]+) ([0-9]{1,9}) ([0-9a-f]{16})\r?$", re.MULTILINE)
 
@@ -27,27 +29,42 @@ def mentioned(text: str) -> list[Revision]:
     return [Revision(name, int(number), digest) for name, number, digest in _ENTRY.findall(text)]
 
 
-def assign(crds: Mapping[str, Crd], known: Iterable[Revision]) -> dict[str, Revision]:
-    """The revision of each CRD. Retired CRDs stay listed, in case they come back.
+class Lineage(NamedTuple):
+    """A CRD's revisions, with the latest at the end."""
+
+    revisions: list[Revision]
+
+    @property
+    def latest(self) -> Revision:
+        return self.revisions[-1]
+
+    @property
+    def ancestors(self) -> str:
+        """For the annotation by which a cluster's CRD is known to be the earlier or the later."""
+        earlier = self.revisions[-_ANCESTORS - 1 : -1]
+        return " ".join(f"{each.number}-{each.digest}" for each in earlier)
+
+
+def assign(crds: Mapping[str, Crd], known: Iterable[Revision]) -> dict[str, Lineage]:
+    """Retired CRDs stay listed, in case they come back.
 
     `known` has all of git history in it, so that no deleted file, revert or merge takes a
     revision back. Two hashes at the top mean two merged branches, and the result outranks both.
     """
-    earlier: dict[str, set[Revision]] = {}
-    for revision in known:
-        earlier.setdefault(revision.name, set()).add(revision)
+    earlier: dict[str, list[Revision]] = {name: [] for name in crds}
+    for revision in sorted(set(known)):
+        earlier.setdefault(revision.name, []).append(revision)
     result = {}
-    for name in sorted({*earlier, *crds}):
-        highest = max((revision.number for revision in earlier.get(name, ())), default=0)
-        top = [revision for revision in earlier.get(name, ()) if revision.number == highest]
-        if name not in crds or [revision.digest for revision in top] == [crds[name].digest]:
-            result[name] = min(top)
-        else:
-            result[name] = Revision(name, highest + 1, crds[name].digest)
+    for name, listed in sorted(earlier.items()):
+        highest = listed[-1].number if listed else 0
+        top = [revision.digest for revision in listed if revision.number == highest]
+        is_new = name in crds and top != [crds[name].digest]
+        added = [Revision(name, highest + 1, crds[name].digest)] if is_new else []
+        result[name] = Lineage(listed + added)
     return result
 
 
-def content(revisions: Mapping[str, Revision]) -> bytes:
+def content(lineages: Mapping[str, Lineage]) -> bytes:
     heading = "# CRD, revision, and hash of the spec without descriptions\n"
-    lines = (revision.line for revision in revisions.values())
+    lines = (revision.line for each in lineages.values() for revision in each.revisions)
     return "".join([plan.HEADER, heading, *lines]).encode()

@@ -50,7 +50,9 @@ def conflicted(tree: Tree, project: Project) -> dict[Path, Sides]:
 def history(project: Project, tree: Tree) -> list[Revision]:
     path = project.chart / revisions.FILE
     present = (tree.get(path) or b"").decode(errors="replace")
-    return revisions.mentioned(git.history(path)) + revisions.mentioned(present)
+    # A chart that is made again in another folder goes on from where the first one was.
+    committed = git.history(path, anywhere=not present)
+    return revisions.mentioned(committed) + revisions.mentioned(present)
 
 
 def built(source: Path, project: Project) -> Manifests:

@@ -48,10 +48,19 @@ def merge(base: Text, ours: Text, theirs: Text) -> Woven:
     (old, old_end), (own, own_end), (new, new_end) = map(_file, texts)
     woven = _weave(old, own, new) + _comments(old_end, own_end, new_end)
     try:
-        return Woven(edit.to(ours._replace(content=woven), data), clashes)
+        result = ours._replace(content=edit.to(ours._replace(content=woven), data))
     except Error:
         # Their lines do not fit among ours, as where we use anchors. Then only the data is merged.
-        return Woven(edit.to(ours, data), clashes)
+        result = ours._replace(content=edit.to(ours, data))
+    # Our own comments on a key that has gone move to the end.
+    known = {*_all_comments(base), *_all_comments(result)}
+    orphans = [f"#{comment}\n" for comment in _all_comments(ours) if comment not in known]
+    return Woven(result.content + "\n" * bool(orphans) + "".join(orphans), clashes)
+
+
+def _all_comments(text: Text) -> list[str]:
+    outline = Outline(text)
+    return [each.text for each in sorted({*outline.root.inner_comments(), *outline.stray.values()})]
 
 
 def _file(text: Text) -> tuple[dict[str, _Block], str]:

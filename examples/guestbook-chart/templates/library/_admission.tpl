@@ -41,7 +41,7 @@ The webhook configurations in files/webhooks.yaml, pointed at this release.
   "apiVersion" "admissionregistration.k8s.io/v1"
   "kind" .kind
   "name" (include "guestbook.internal.name" (dict "call" $ "suffix" .name "unprefixed" .unprefixed "clusterWide" true))
-  "labels" .labels
+  "labels" (merge (dict "crdscaffold/webhooks-of" $.root.Chart.Name) (default dict .labels))
   "annotations" (mergeOverwrite $annotations (default dict $values.annotations))) }}
 webhooks:
   {{- include "guestbook.internal.yaml" .webhooks | nindent 2 }}

@@ -3,7 +3,7 @@
 {{/*
 Decides who provides the webhook's certificate. Gives YAML with `provider` (generated, certManager,
 existingSecret or selfManaged; empty if webhooks are off), `secret`, `hosts`, `caBundle`,
-`injectFrom`, and `hasCertManager`.
+`injectFrom`, `hasCertManager`, and a `checksum` that changes when a generated one is renewed.
 
   root                         the top context
   service                      the webhook's Service
@@ -36,7 +36,13 @@ existingSecret or selfManaged; empty if webhooks are off), `secret`, `hosts`, `c
   "hasCertManager" $hasCertManager }}
 {{- if eq $provider "generated" }}
 {{- include "guestbook.internal.generateCertificate" (dict "root" .root "service" .service "certificate" $certificate) }}
+{{- if include "guestbook.internal.underArgo" .root }}
+{{- /* A Job writes this Secret and the CA. Argo CD would prune one that it had applied before. */}}
+{{- $_ := set $certificate "secret" (print $certificate.secret "-kept") }}
+{{- else }}
 {{- $_ := set $certificate "caBundle" (get .root.generatedCertificate "ca.crt") }}
+{{- if include "guestbook.library.online" . }}{{ $_ := set $certificate "checksum" (sha256sum $certificate.caBundle) }}{{ end }}
+{{- end }}
 {{- else if eq $provider "existingSecret" }}
 {{- $_ := set $certificate "caBundle" (include "guestbook.internal.existingCA" (dict "namespace" $namespace "values" $values)) }}
 {{- else if eq $provider "certManager" }}
@@ -46,15 +52,24 @@ existingSecret or selfManaged; empty if webhooks are off), `secret`, `hosts`, `c
 {{- end }}
 
 {{/*
-The Secret of a generated certificate. Nothing, if another provider is in use.
+The Secret of a generated certificate, or under Argo CD a Job that writes it. Nothing, if another
+provider is in use.
 
-  root         the top context
-  certificate  what library.certificate gave
-  labels       optional: the labels of every object, as YAML
+  root            the top context
+  certificate     what library.certificate gave
+  deployment      optional: the Deployment that the Job rolls when the certificate is renewed
+  crds, subchart  optional: the "values" and "subchart" of library.crds, for CRDs that need the CA
+  apiServices     optional: the names of APIServices that need it
+  pullSecrets     optional: imagePullSecrets for the Job
+  naming          optional: the template that names objects
+  labels          optional: the labels of every object, as YAML
 */}}
 {{- define "guestbook.library.certificateSecret" -}}
 {{- $certificate := fromYaml .certificate }}
-{{- if eq $certificate.provider "generated" }}
+{{- if ne $certificate.provider "generated" }}
+{{- else if include "guestbook.internal.underArgo" .root }}
+{{- include "guestbook.internal.certificateJob" . }}
+{{- else }}
 {{- include "guestbook.internal.header" (dict "call" . "apiVersion" "v1" "kind" "Secret" "name" $certificate.secret "namespace" (include "guestbook.internal.namespace" .root)) }}
 type: kubernetes.io/tls
 data:
@@ -66,7 +81,8 @@ data:
 {{- define "guestbook.internal.hasCertManager" -}}
 {{- if (.certManager).enabled }}
 {{- if or (not .certManager.fallback) (.root.Capabilities.APIVersions.Has "cert-manager.io/v1") }}true
-{{- else if not (include "guestbook.library.online" (dict "root" .root)) }}true
+{{- /* Plain `helm template` knows nothing of the cluster. */}}
+{{- else if not (or (include "guestbook.library.online" .) (include "guestbook.internal.underArgo" .root)) }}true
 {{- end }}
 {{- end }}
 {{- end }}

@@ -21,6 +21,12 @@ passes on the cluster's kinds, which plain `helm template` lacks.
 {{- if and (.Capabilities.APIVersions.Has "apps/v1/Deployment") (not (include "guestbook.library.online" (dict "root" .))) }}true{{ end }}
 {{- end }}
 
+{{/* Not empty if a live "object" belongs to the release of "root". */}}
+{{- define "guestbook.internal.owns" -}}
+{{- $marks := dig "metadata" "annotations" dict .object }}
+{{- if and (eq (get $marks "meta.helm.sh/release-name") .root.Release.Name) (eq (get $marks "meta.helm.sh/release-namespace") .root.Release.Namespace) }}true{{ end }}
+{{- end }}
+
 {{/*
 A Job's security context as YAML. OpenShift assigns user and group ids, and refuses fixed ones.
 

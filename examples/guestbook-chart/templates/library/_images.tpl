@@ -30,7 +30,7 @@ A templated list of containers as YAML, with their images in global.imageRegistr
   containers  the list
 */}}
 {{- define "guestbook.library.containers" -}}
-{{- $containers := include "guestbook.library.templated" (dict "root" .root "value" .containers) | fromYamlArray }}
+{{- $containers := include "guestbook.library.templated" (dict "root" .root "value" .containers) | printf "%s\n" | fromYamlArray }}
 {{- range $containers }}
 {{- if .image }}
 {{- $_ := set . "image" (include "guestbook.internal.mirrored" (dict "root" $.root "image" .image)) }}

@@ -8,7 +8,7 @@ A hook Job that runs kubectl, with an account of its own.
   values                       its image, resources, security contexts and scheduling
   annotations, jobAnnotations  for all of its objects, and more for the Job alone
   rules, clusterRules          its rights in the namespace, and in the cluster
-  sources                      the sources of a projected volume at /input
+  sources                      optional: the sources of a projected volume at /input
   steps                        containers, each with a name and args, which run one after another
 */}}
 {{- define "guestbook.internal.kubectlJob" -}}
@@ -45,7 +45,7 @@ subjects:
 {{ include "guestbook.internal.header" (merge (dict "apiVersion" "batch/v1" "kind" "Job" "annotations" (merge dict (default dict .jobAnnotations) .annotations)) $header) }}
 spec:
   activeDeadlineSeconds: {{ default 240 $values.activeDeadlineSeconds | int }}
-  backoffLimit: 2
+  backoffLimit: 5
   template:
     metadata:
       labels:
@@ -77,7 +77,7 @@ spec:
         - name: input
           projected:
             sources:
-              {{- toYaml .sources | nindent 14 }}
+              {{- toYaml (default list .sources) | nindent 14 }}
       {{- range $field, $value := pick $values "nodeSelector" "tolerations" "affinity" }}
       {{- with $value }}
       {{ $field }}:

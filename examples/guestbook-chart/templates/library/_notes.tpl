@@ -24,12 +24,27 @@ WARNING: the operator needs these CRDs, and the cluster does not have them yet:
   {{ .name }}
 {{- end }}
 {{- end }}
-{{- with .leave }}
+{{- $left := .leave }}
+{{- range .write }}{{ if .isHeld }}{{ $left = append $left . }}{{ end }}{{ end }}
+{{- with $left }}
 
 These CRDs were left as they are, being newer, or as new and not this release's:
 {{- range . }}
-  {{ .name }}
+  {{ .name }}{{ with .lost }}, which also has {{ join ", " . }}{{ end }}
 {{- end }}
+{{- end }}
+{{- range $left }}
+{{- if .lacked }}
+
+WARNING: the cluster's {{ .name }} no longer has {{ join ", " .lacked }}, so the API server
+prunes that from what this operator writes. To downgrade the CRD, run this and upgrade again:
+  {{ .toAllow }}
+{{- end }}
+{{- end }}
+{{- if and .index.converts .conversion (not .leave) }}
+
+This release converts between the versions of its CRDs. Uninstalling it keeps the CRDs, but their
+objects can then be listed in one version only, and that stops Argo CD from syncing any Application.
 {{- end }}
 {{- if and (not $.namespaces) (or .leave (ne .mode "managed")) }}
 

@@ -7,7 +7,7 @@ A selector cannot change, so a release that has an override keeps the label that
   root        the top context
   deployment  the Deployment's name
   key, value  the label. With no value there is no line
-  formerly    the value that the overrides gave it, for Argo CD, where nothing can be looked up
+  formerly    the value that the overrides gave it, for Argo CD and `helm template`, which can look up nothing
 */}}
 {{- define "guestbook.library.lastingLabel" -}}
 {{- $value := .value }}
@@ -15,7 +15,7 @@ A selector cannot change, so a release that has an override keeps the label that
 {{- with lookup "apps/v1" "Deployment" (include "guestbook.internal.namespace" .root) .deployment }}
 {{- $value = get (default dict .spec.selector.matchLabels) $.key }}
 {{- end }}
-{{- if include "guestbook.internal.underArgo" .root }}
+{{- if not (include "guestbook.library.online" .) }}
 {{- $value = .formerly }}
 {{- end }}
 {{- end }}
