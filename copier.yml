@@ -31,7 +31,7 @@ _skip_if_exists:
 # that every version has, or a default.
 _exclude:
   - |
-    /source.jinja
+    /.crdscaffold/source
     {% if _copier_operation == 'update' %}
     /Makefile
     /GNUmakefile
@@ -42,6 +42,9 @@ _exclude:
     {% endif %}
     {% if not makefile or second_chart %}
     /GNUmakefile
+    {% endif %}
+    {% if not publish | default(true) %}
+    /.github/workflows/crdscaffold-{= chart_name =}-publish.yml
     {% endif %}
     {% if adopt %}
     /{= chart_dir =}
@@ -135,6 +138,17 @@ shows_conversion:
     {= (kubebuilder.get('resources') or []) | map(attribute='webhooks', default={}) | select | map(attribute='conversion', default=false) | select | list | length > 0
     or kustomization | to_json | regex_search('webhook_in_|webhook-in-|conversion') is not none =}
 
+# The folders of the repository's charts, unless crdscaffold has been here before.
+other_charts:
+  when: false
+  type: json
+  default: >-
+    [{% for depth in range(1, 6) if not (previous or second_chart) %}
+    {%- for file in (dst ~ '/*' * depth ~ '/Chart.yaml') | fileglob | sort %}
+    {%- set folder = file.split('/')[-depth - 1:-1] | join('/') %}
+    {%- if not folder | regex_search('(^|/)(vendor|node_modules|third_party|tests?|testdata|examples?)/|/charts/[^/]+/charts/|^charts/[^/]+/charts/') %}
+    {= folder | to_json =},{% endif %}{% endfor %}{% endfor %} null]
+
 # The sources that a kubebuilder project has, where this repository has them.
 usual:
   when: false
@@ -172,10 +186,13 @@ chart_name:
 chart_dir:
   type: str
   help: Folder of the chart (an existing chart there is kept)
-  default: "charts/{= chart_name =}"
+  default: "{= (other_charts | select | first) if other_charts | select | list | length == 1 else 'charts/' ~ chart_name =}"
   validator: |
+    {% set others = other_charts | select | list %}
     {% if not chart_dir | regex_search('^\\w([-\\w. ]*\\w)?(/\\w([-\\w. ]*\\w)?)*\\Z') %}
     Use a folder inside the repository, such as charts/{= chart_name =}, with no slash at either end.
+    {% elif others[1:] and chart_dir not in others and _copier_conf.defaults and 'chart_dir' not in _copier_conf.data %}
+    This repository has charts already: {= others | join(', ') =}. Name one to adopt it, or a new folder for another chart: -d chart_dir=FOLDER
     {% elif previous and previous.chart_dir != chart_dir %}
     Copier would delete your files in {= previous.chart_dir =}. To move the chart, `git mv` it, edit chart_dir in {= _copier_conf.answers_file =}, commit, and update.
     {% endif %}
@@ -264,6 +281,25 @@ serves_webhooks:
   default: "{= shows_conversion =}"
   when: "{= not adopt and not webhook_source =}"
   ask: "{= not kustomization =}"
+
+crd_names:
+  type: yaml
+  help: Which of the source's CRDs the chart ships (empty for all)
+  ask: false
+  default: "[]"
+
+generate:
+  type: str
+  help: The make target that runs controller-gen, as TARGET or FOLDER:TARGET (empty for `manifests`, if you have it)
+  ask: false
+  default: ""
+  validator: "{% if not generate | regex_search('^([-\\\\w./]+:)?[-\\\\w./]*\\\\Z') is string %}Give a target, such as manifests.{% endif %}"
+
+publish:
+  type: bool
+  help: Add a workflow that publishes the chart when a version is tagged?
+  # A project from before this question has that workflow.
+  default: "{= not adopt or previous != {} =}"
 
 crds_subchart:
   type: bool

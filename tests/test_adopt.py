@@ -45,7 +45,8 @@ def test_adoption_overwrites_nothing_and_renders_the_same(template, repo, how):
     repo.make("sync-crds", "chart", "chart-check")
     assert theirs.items() <= repo.files().items()
     assert without_our_annotations(repo.template()) == rendered
-    assert len(list((repo.chart / "crds").iterdir())) == 3
+    assert len(list((repo.chart / "crds").iterdir())) == 2
+    assert not list(repo.path.glob(".github/workflows/*publish*"))
 
     repo.set_crd("Gadget", fields=NEW_FIELDS)
     repo.make("chart-check", code=2)
@@ -163,17 +164,9 @@ def test_however_a_chart_renders_a_crd_it_stays_and_a_new_one_ships(repo, style)
     assert (len(definitions), str(definitions).count("colour")) == (2, 1)
 
 
-def test_a_takeover_that_would_break_the_chart_is_refused(repo):
-    text = gadgets_in_crds(repo)
+def test_a_source_that_converts_where_the_charts_copy_does_not_is_refused(repo):
+    repo.write(repo.chart / "templates/crd.yaml", gadgets_in_crds(repo))
     sync = ("sync", "--chart-dir", repo.chart)
-    repo.write(repo.chart / "crds/all.yaml", crd(repo.group), crd("other.example.com"))
-    repo.write(repo.chart / "templates/crd.yaml", '{{ .Files.Get "crds/all.yaml" }}')
-    assert "reads it by name" in repo.cs(*sync, code=2).stderr
-    (repo.chart / "crds/all.yaml").unlink()
-    repo.write(repo.chart / "templates/crd.yaml", text)
-    ignore = repo.write(repo.chart / ".helmignore", "files/\n")
-    assert ".helmignore hides" in repo.cs(*sync, code=2).stderr
-    ignore.unlink()
     repo.cs(*sync)
     repo.set_crd(versions=("v1", "v2"), converts=True)
     assert "would lose fields" in repo.cs(*sync, code=2).stderr

@@ -48,6 +48,7 @@ def test_defaults_come_from_the_kubebuilder_project(template, repo):
         "webhook_source": "",
         "serves_webhooks": True,
         "crds_subchart": True,
+        "publish": True,
     }
 
 

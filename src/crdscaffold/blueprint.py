@@ -33,13 +33,28 @@ def _template() -> _Template:
     return _Template(settings, jinja)
 
 
-def render(answers: Data) -> dict[str, str]:
-    """The text of each file, by its path in the chart."""
+def _context(answers: Data) -> Data:
     settings, jinja = _template()
     context = {"from_source": {}, "serves_webhooks": False, **answers}
     for derived in ("webhooks", "registry"):
         text = jinja.from_string(settings[derived]["default"]).render(context)
         context[derived] = yaml.safe_load(text)
+    return context
+
+
+def library(answers: Data) -> dict[str, str]:
+    """The library's files, which Copier writes in every chart but an adopted one."""
+    context, jinja = _context(answers), _template().jinja
+    names = (
+        f"{LIBRARY}/{path.stem}" for path in sorted((origin.TEMPLATE / _CHART / LIBRARY).iterdir())
+    )
+    return {name: jinja.get_template(f"{_CHART}/{name}.jinja").render(context) for name in names}
+
+
+def render(answers: Data) -> dict[str, str]:
+    """The text of each file, by its path in the chart."""
+    settings, jinja = _template()
+    context = _context(answers)
     context |= {"_copier_operation": "copy", "makefile": "", "second_chart": False}
     patterns = jinja.from_string("\n".join(settings["_exclude"])).render(context)
     excluded = pathspec.GitIgnoreSpec.from_lines(patterns.splitlines())

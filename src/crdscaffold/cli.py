@@ -59,8 +59,8 @@ def _new(parser: Parser) -> None:
         default=[],
         metavar="NAME=VALUE",
         help="an answer: chart_name, chart_dir, adopt, description, image_repository, "
-        "oci_registry, kustomization, crd_source, rbac_source, webhook_source, serves_webhooks "
-        "or crds_subchart",
+        "oci_registry, kustomization, crd_source, rbac_source, webhook_source, serves_webhooks, "
+        "crds_subchart, crd_names, generate or publish",
     )
     parser.add_argument("-a", "--answers-file", metavar="FILE", help="for a second chart")
     _flag(parser, "--no-import", "follow no kustomization, and keep the stock manager")
@@ -78,6 +78,10 @@ def _accept_differences(parser: Parser) -> None:
     parser.add_argument(
         "--accept", metavar="REASON", help="record the differences from the source as intended"
     )
+
+
+def _library(parser: Parser) -> None:
+    _flag(parser, "--keep", "only annotate the CRDs, so that an uninstall keeps them")
 
 
 def _compat(parser: Parser) -> None:
@@ -180,6 +184,12 @@ _COMMANDS: dict[str, tuple[str, str, str, list[Callable[[Parser], None]]]] = {
         "import config/default",
         [_import, _manager, _check, _project],
     ),
+    "library": (
+        "library.library",
+        "add the template library to an adopted chart",
+        "library",
+        [_library, _project],
+    ),
     "preflight": (
         "cluster.preflight",
         "show what a chart would do to a cluster's CRDs",
@@ -217,7 +227,7 @@ def _parser(command: str | None) -> Parser:
     _flag(parser, "--version", "show the version and commit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
     for name, (_, summary, example, arguments) in _COMMANDS.items():
-        # Building all twelve parsers would take a tenth of a small sync's time.
+        # Building all the parsers would take a tenth of a small sync's time.
         if command in (name, None):
             inner = commands.add_parser(
                 name,

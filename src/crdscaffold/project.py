@@ -1,6 +1,7 @@
 """Copier's answers and the command line's flags, as one Project."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import yaml
 from crdscaffold.console import show
 from crdscaffold.errors import Error
 from crdscaffold.manifests import reader
+from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.reader import Data, Text
 from crdscaffold.manifests.sources import kustomization_of
 
@@ -59,6 +61,32 @@ class Project(NamedTuple):
         """The source that the chart's CRDs come from."""
         return self.flagged.get("crd_source") or self.kustomization or self.crd_source
 
+    @property
+    def crd_names(self) -> list[str]:
+        """Those of the source's CRDs that the chart ships. Empty: all."""
+        names = self.answers.get("crd_names") or []
+        return (
+            str(names).replace(",", " ").split()
+            if isinstance(names, str)
+            else list(map(str, names))
+        )
+
+    def shipped(self, crds: dict[str, Crd]) -> dict[str, Crd]:
+        chosen = {name: crd for name, crd in crds.items() if name in (self.crd_names or crds)}
+        if crds and not chosen:
+            raise Error(
+                f"{show(self.answers_file)}: the source has none of the CRDs in crd_names",
+                f"Name some of: {', '.join(crds)}",
+            )
+        return chosen
+
+    def make(self, target: str) -> str:
+        """The command for one of our targets, whose short name may be the repository's own."""
+        paths = (self.root / name for name in ("GNUmakefile", "Makefile", "makefile"))
+        text = "".join(path.read_text("utf-8", "replace") for path in paths if path.is_file())
+        is_theirs = re.search(rf"^([-\w]+ +)*{target}( +[-\w]+)* *:(?!.*=)", text, re.MULTILINE)
+        return f"make crdscaffold-{target}" if is_theirs else f"make {target}"
+
     def source(self, name: str) -> Path | None:
         if name in self.flagged:
             return self.flagged[name]
@@ -78,7 +106,7 @@ class Project(NamedTuple):
         # Copier stores neither an answer that it would not ask for, nor these when they are empty.
         if answers.get("webhook_source"):
             answers.pop("serves_webhooks", None)
-        for name in ("chosen", "from_source"):
+        for name in ("chosen", "crd_names", "from_source"):
             if not answers.get(name):
                 answers.pop(name, None)
         return self._replace(answers=answers, subchart=bool(answers.get("crds_subchart")))

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from crdscaffold import conflicts, plan, tools
 from crdscaffold.commands import update
 from crdscaffold.compat import gate, report
-from crdscaffold.console import count, paint, show
+from crdscaffold.console import paint, show
 from crdscaffold.errors import FOUND, OK
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.project import STATE, Project, find
+from crdscaffold.proof import accepted
 from crdscaffold.release.versions import Version
 from crdscaffold.sync import size
 from crdscaffold.tree import Tree
@@ -35,8 +36,8 @@ def run(
     outcome, release = update.decide(project, tree, Request())
     update.report([remark for remark in outcome.remarks if remark.label != "guess"])
     passed = [*_in_sync(outcome, release), _lint(project)]
-    if outcome.followed and all(passed):
-        passed.append(_proof(outcome))
+    if all(passed) and (proof := update.prove(outcome)):
+        passed.append(_proof(proof))
     if compat:
         passed.append(_compatible(project, outcome.synced.crds, building))
     return outcome.synced.crds if all(passed) else None
@@ -70,12 +71,13 @@ def _in_sync(outcome: Outcome, release: size.Release) -> Iterator[bool]:
     described = [project.chart / name for name in names]
     share = release.size(6) / size.SECRET_LIMIT
     rest = {path: content for path, content in tree.edits.items() if path not in described}
-    crds = count(len(outcome.synced.crds), "CRD")
-    what = f"{crds} in sync, using {share:.0%} of Helm's release Secret"
+    what = f"{update.state_of_crds(outcome)}, using {share:.0%} of Helm's release Secret"
     groups = {what: rest} | {path.name: {path: tree.get(path)} for path in described}
     for title, files in groups.items():
         yield _verdict(
-            plan.settle(files, project.chart, check=True, remedy=update.RUN_CHART) == OK, title
+            plan.settle(files, project.chart, check=True, remedy=update.to_run(project, "chart"))
+            == OK,
+            title,
         )
 
 
@@ -87,11 +89,7 @@ def _lint(project: Project) -> bool:
     return _verdict(lint.code == 0, "helm lint")
 
 
-def _proof(outcome: Outcome) -> bool:
-    from crdscaffold.proof import accepted, verdict
-
-    assert outcome.followed
-    proof = verdict.reach(outcome.project, outcome.tree, outcome.followed)
+def _proof(proof: accepted.Verdict) -> bool:
     if proof.open:
         update.report([Remark("differs", text) for text in proof.open])
         print(accepted.HOW)

@@ -17,7 +17,8 @@ def sync(args: Namespace) -> int:
     project = find(vars(args))
     with plan.locked(project.root):
         outcome, _ = update.decide(project, inputs.files(project), Request(is_quick=True))
-        return update.write(outcome, check=args.check, remedy=update.RUN_SYNC)
+        remedy = update.to_run(project, "sync-crds") if args.check else ""
+        return update.write(outcome, check=args.check, remedy=remedy)
 
 
 def chart(args: Namespace) -> int:
@@ -26,11 +27,7 @@ def chart(args: Namespace) -> int:
         raise Error("--accept needs a reason", 'Say why they are intended: --accept "..."')
     with plan.locked(project.root):
         outcome, _ = update.decide(project, inputs.files(project), Request())
-        if args.accept and outcome.followed is None:
-            raise Error(
-                f"{show(project.chart)} follows no kustomization, so it cannot differ from one",
-                "To accept a breaking CRD change: crdscaffold compat --accept",
-            )
+
         return update.prove_and_write(outcome, args.accept)
 
 
@@ -75,6 +72,11 @@ def _describe(args: Namespace, name: str) -> int:
                 f"`crdscaffold {args.command} --replace` takes it over"
             )
             return OK
-        tree, remarks = describe.with_file(project, tree, name)
+        if name == describe.SCHEMA and path in tree and not tree.is_generated(path):
+            tree, remarks = describe.taking_over_schema(project, tree)
+        else:
+            tree, remarks = describe.with_file(project, tree, name)
         update.report(remarks)
-        return plan.settle(tree.edits, project.chart, check=args.check, remedy=update.RUN_CHART)
+        return plan.settle(
+            tree.edits, project.chart, check=args.check, remedy=update.to_run(project, "chart")
+        )

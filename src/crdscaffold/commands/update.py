@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crdscaffold import console, plan, tools
 from crdscaffold.console import paint
@@ -13,10 +13,10 @@ from crdscaffold.tree import Tree
 from crdscaffold.upkeep import describe, job
 from crdscaffold.upkeep.outcome import Outcome, Remark, Request
 
-RUN_SYNC = "run `make sync-crds`"
-RUN_CHART = "run `make chart`"
+if TYPE_CHECKING:
+    from crdscaffold.proof.accepted import Verdict
 
-_COLOURS = {"guess": "cyan", "source": "cyan", "kept": "yellow", "differs": "red"}
+_COLOURS = {"guess": "cyan", "proof": "green", "source": "cyan", "kept": "yellow", "differs": "red"}
 
 
 class Update(NamedTuple):
@@ -27,6 +27,16 @@ class Update(NamedTuple):
 def decide(project: Project, tree: Tree, request: Request, *, needs_readme: bool = True) -> Update:
     """Without `needs_readme`, the README is left for later if helm-docs is missing."""
     outcome = job.prepare(project, tree, request)
+    if (
+        project.adopted
+        and project.answers
+        and project.state_file("differences.yaml") not in tree
+        and outcome.synced.crds
+    ):
+        from crdscaffold.adoption import verdict
+
+        settled, said = verdict.settle_in(project, tree, outcome.tree)
+        outcome = outcome._replace(tree=settled, remarks=outcome.remarks + said)
     project, tree, remarks = outcome.project, outcome.tree, list(outcome.remarks)
     names = [describe.SCHEMA, describe.README]
     if request.is_quick:
@@ -57,11 +67,11 @@ def write(
     outcome: Outcome,
     *,
     check: bool = False,
-    remedy: str = RUN_CHART,
+    remedy: str = "",
     unlisted: Collection[Path] = (),
 ) -> int:
     project = outcome.project
-    breaks = _breaks(outcome)
+    breaks, remedy = _breaks(outcome), remedy or to_run(project, "chart") * check
     code = plan.settle(
         outcome.tree.edits, project.chart, check=check, remedy=remedy, unlisted=unlisted
     )
@@ -69,9 +79,32 @@ def write(
         print(line)
     report(outcome.remarks)
     if code == OK:
-        crds = console.count(len(outcome.synced.crds), "CRD")
-        print(f"{console.show(project.chart)}: {crds} in sync")
+        print(f"{console.show(project.chart)}: {state_of_crds(outcome)}")
     return code
+
+
+def state_of_crds(outcome: Outcome) -> str:
+    crds = console.count(len(outcome.synced.crds), "CRD")
+    is_copied = outcome.synced.marks or not outcome.project.adopted
+    return f"{crds} in sync" if is_copied else f"{crds} in the source, and none in the chart"
+
+
+def to_run(project: Project, target: str) -> str:
+    return f"run `{project.make(target)}`"
+
+
+def prove(outcome: Outcome) -> "Verdict | None":
+    """None if there is nothing to compare the chart with."""
+    project, tree = outcome.project, outcome.tree
+    if outcome.followed:
+        from crdscaffold.proof import verdict as of_source
+
+        return of_source.reach(project, tree, outcome.followed)
+    if project.adopted and project.answers:
+        from crdscaffold.adoption import verdict as of_generated
+
+        return of_generated.reach(project, tree)
+    return None
 
 
 def prove_and_write(
@@ -83,14 +116,19 @@ def prove_and_write(
 ) -> int:
     """`reason` accepts the differences. They fail the first import; after it, they fail `check`."""
     project, tree, followed = outcome.project, outcome.tree, outcome.followed
-    if followed is None or not (reason or always or plan.changes(tree.edits, project.chart)):
+    if not (reason or (followed and (always or plan.changes(tree.edits, project.chart)))):
         return write(outcome, unlisted=unlisted)
     if not (reason or tools.available("helm")):
         console.note("helm is not on PATH, so the chart was not compared with the source")
         return write(outcome, unlisted=unlisted)
-    from crdscaffold.proof import accepted, verdict
+    from crdscaffold.proof import accepted
 
-    proof = verdict.reach(project, tree, followed)
+    proof = prove(outcome)
+    if proof is None:
+        raise Error(
+            f"{console.show(project.chart)} is compared with nothing, so it has no differences",
+            "To accept a breaking CRD change: crdscaffold compat --accept",
+        )
     if reason:
         files = accepted.with_entries(project, tree, proof.findings, reason)
         write(outcome._replace(tree=tree.with_files(files)))
@@ -99,7 +137,7 @@ def prove_and_write(
     write(outcome, unlisted=unlisted)
     report([Remark("differs", text) for text in proof.open])
     print(f"Proof: {proof.summary}.", *([accepted.HOW] if proof.open else []), sep="\n")
-    return FOUND if proof.open and followed.is_first else OK
+    return FOUND if proof.open and followed and followed.is_first else OK
 
 
 def report(remarks: list[Remark]) -> None:

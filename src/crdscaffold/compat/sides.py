@@ -37,7 +37,7 @@ def working_tree(project: Project) -> dict[str, Crd]:
     source = project.shipped_crds
     if project.chart_dir and str(source) != "-" and not source.exists():
         source = project.chart
-    return load(show(source), project)
+    return project.shipped(load(show(source), project))
 
 
 def at_commit(commit: str, project: Project) -> dict[str, Crd]:
@@ -54,6 +54,7 @@ def at_commit(commit: str, project: Project) -> dict[str, Crd]:
                 project.root, commit, top / project.crd_source.relative_to(top).parts[0], scratch
             )
         crds = sources.load(source, project.root).crds if source else {}
+        crds = {name: crd for name, crd in crds.items() if name in (project.crd_names or crds)}
         if chart and (chart / "Chart.yaml").exists():
             # A hand-written chart may not render without values, and may ship others' CRDs too.
             with suppress(Error):

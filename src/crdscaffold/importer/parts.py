@@ -1,4 +1,4 @@
-"""Fills the chart's own templates. template/source.jinja reads what this gives as `parts`.
+"""Fills the chart's own templates, which read this as `parts` through source.jinja.
 
 Each part may have a `suffix` and `unprefixed`, `labels` and `annotations`, and lines of template
 text under the other keys. An annotation in a list is an expression.

@@ -11,6 +11,7 @@ from crdscaffold.console import show
 from crdscaffold.errors import Error
 from crdscaffold.manifests import reader, sources
 from crdscaffold.manifests.crd import Crd
+from crdscaffold.manifests.reader import Data, dig
 from crdscaffold.tree import Tree
 
 STATIC = Path("charts/crds-static/crds")
@@ -125,9 +126,34 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
 
 
+def unfetched(chart: Path, tree: Tree) -> list[Data]:
+    """The dependencies that are not in charts/."""
+    listed = tree.mapping(chart / "Chart.yaml").get("dependencies")
+    present = {path.relative_to(chart / "charts").parts[0] for path in tree.under(chart / "charts")}
+    return [
+        each
+        for each in (listed if isinstance(listed, list) else [])
+        if not any(
+            re.fullmatch(rf"{re.escape(str(dig(each, 'name')))}(-v?\d.*\.tgz)?", name)
+            for name in present
+        )
+    ]
+
+
+def with_fetched_dependencies(chart: Path, tree: Tree) -> Data:
+    """Chart.yaml without the others, which Helm would insist on although they only add objects."""
+    metadata, missing = tree.mapping(chart / "Chart.yaml"), unfetched(chart, tree)
+    if not missing:
+        return metadata
+    return metadata | {
+        "dependencies": [each for each in metadata["dependencies"] if each not in missing]
+    }
+
+
 def has_index(chart: Path) -> bool:
     """The chart has crdscaffold's templates, in either layout or as the CRDs chart alone."""
-    return any((chart / place / "files/crds.yaml").is_file() for place in (".", "charts/crds"))
+    paths = (chart / place / "files/crds.yaml" for place in (".", "charts/crds"))
+    return any(path.is_file() and b"\nadopted: " not in path.read_bytes() for path in paths)
 
 
 def texts(chart: Path) -> list[reader.Text]:

@@ -24,6 +24,8 @@ class Manifests(NamedTuple):
     crds: dict[str, Crd]
     others: list[Document]
     notes: tuple[str, ...] = ()
+    # What they were read from.
+    texts: tuple[Text, ...] = ()
 
 
 def kustomization_of(path: Path) -> Path | None:
@@ -55,6 +57,7 @@ def of_texts(contents: list[Text], *, with_yaml: bool = False) -> Manifests:
             for document in documents
             if crd.is_stub(document.data)
         ),
+        tuple(contents),
     )
 
 

@@ -9,7 +9,7 @@ from crdscaffold import tools
 from crdscaffold.errors import Error
 from crdscaffold.importer import objects
 from crdscaffold.importer.objects import Key, Object, Source
-from crdscaffold.manifests import crd, reader, sources
+from crdscaffold.manifests import charts, crd, reader, sources
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.metadata import INJECT_CA
 from crdscaffold.manifests.reader import Data, Text, dig
@@ -112,15 +112,8 @@ def _staged(
 ) -> Tree:
     """The chart without what only takes time, and with a template that tells its names."""
     chart, naming, crds = project.chart, followed.context.naming, followed.context.facts.source.crds
-    metadata = tree.mapping(chart / "Chart.yaml")
+    metadata = charts.with_fetched_dependencies(chart, tree)
     metadata["appVersion"] = followed.record.chart.get(("appVersion",), metadata.get("appVersion"))
-    # A dependency that has not been fetched adds only objects of its own.
-    listed = metadata.get("dependencies")
-    metadata["dependencies"] = (
-        [d for d in listed if chart / "charts" / str(dig(d, "name")) / "Chart.yaml" in tree]
-        if isinstance(listed, list)
-        else []
-    )
     expressions = {str(number): naming.expressions[key] for number, key in enumerate(keys)}
     expressions |= {name: naming.helper(name) for name in ("namespace", "managerImage")}
     expressions["selfManaged"] = "toJson (.Values.webhook).selfManaged"

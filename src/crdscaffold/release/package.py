@@ -66,8 +66,13 @@ def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> li
 
     metadata = project.metadata()
     if version:
-        metadata |= {"version": version.chart, "appVersion": version.text}
-    name, number = str(metadata["name"]), str(metadata["version"]).removeprefix("v")
+        metadata |= (
+            _own_way(metadata, version)
+            if project.adopted
+            else {"version": version.chart, "appVersion": version.text}
+        )
+    name, number = str(metadata["name"]), str(metadata["version"])
+    number = number if project.adopted else number.removeprefix("v")
     metadata["version"] = number
     if version and dig(project.values(), "image", "digest"):
         console.note("image.digest is set in values.yaml, so the image does not follow the version")
@@ -88,6 +93,25 @@ def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> li
         alone[schema.FILE] = schema.serialise(schema.build(folder, Tree.read([folder])).schema)
         packages.append(Package(f"{name}-crds", number, alone))
     return packages
+
+
+def _own_way(metadata: Data, version: Version) -> Data:
+    """An adopted chart's versions, with a `v` where it has one now.
+
+    If the two differ, the chart has a series of its own, which a git tag says nothing about.
+    """
+    present = {
+        field: str(metadata[field]) for field in ("version", "appVersion") if field in metadata
+    }
+    if len({text.removeprefix("v") for text in present.values()}) > 1:
+        present = {} if version.tag else {"version": present["version"]}
+    return {
+        # A placeholder shows no habit, so the image is tagged as the commit is.
+        field: version.text
+        if (field, text) == ("appVersion", "0.0.0")
+        else "v" * text.startswith("v") + version.chart
+        for field, text in present.items()
+    }
 
 
 def _chart_yaml(metadata: Data, annotations: dict[str, str] | None = None) -> bytes:

@@ -1,7 +1,7 @@
 """The copies of CRDs that a chart has now, and the plain file that sync writes for one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +17,7 @@ from crdscaffold.plan import Files
 from crdscaffold.sync import revisions
 from crdscaffold.sync.revisions import Revision
 
-SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
-
+_SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
 _DEFINITION = re.compile(r"""kind["']?: *["']?CustomResourceDefinition\b""")
 _ARGO_OPTIONS = ["Prune=false", "Delete=false", "ServerSideApply=true"]
 
@@ -44,6 +43,8 @@ class Synced(NamedTuple):
     replaced: dict[str, Crd]
     # The CRD text that becomes part of the release's manifest.
     rendered: list[bytes]
+    # The annotations of an adopted chart's CRDs.
+    marks: Mapping[str, dict[str, str]] = {}
 
 
 def survey(files: Mapping[Path, bytes]) -> Survey:
@@ -61,26 +62,29 @@ def survey(files: Mapping[Path, bytes]) -> Survey:
     return Survey(generated, others)
 
 
+def documents(text: Text) -> Iterator[Text]:
+    """Each with its `---`, so that together they are the text again."""
+    line = text.first_line
+    for part in _SEPARATOR.split(text.content):
+        yield Text(text.name, part, line)
+        line += part.count("\n")
+
+
 def take(text: Text, source: Mapping[str, Crd]) -> Handwritten:
     taken: dict[str, Document] = {}
-    rest, line = [], 1
-    for part in SEPARATOR.split(text.content):
-        objects = [
-            inner
-            for document in reader.parse(Text(text.name, part, line))
-            for inner in sources.objects(document)
-        ]
+    rest = []
+    for part in documents(text):
+        objects = [inner for document in reader.parse(part) for inner in sources.objects(document)]
         named = [(str(dig(inner.data, "metadata", "name")), inner) for inner in objects]
         ours = [(name, inner) for name, inner in named if is_crd(inner.data) and name in source]
         if ours and len(ours) < len(objects):
             raise Error(
-                f"{text.name}:{line}: a List that mixes your CRDs with other objects",
+                f"{text.name}:{part.first_line}: a List that mixes your CRDs with other objects",
                 "Move the others to a file of their own.",
             )
         taken.update(ours)
         if objects and not ours:
-            rest.append(part)
-        line += part.count("\n")
+            rest.append(part.content)
     return Handwritten(taken, "".join(rest))
 
 

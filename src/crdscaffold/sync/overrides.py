@@ -22,8 +22,6 @@ _HEADER = """\
 
 class Overridden(NamedTuple):
     crds: dict[str, Crd]
-    # The CRDs whose conversion the file sets.
-    with_conversion: set[str]
     files: Files
     notes: list[str]
 
@@ -40,15 +38,14 @@ def apply(chart: Path, tree: Tree, crds: dict[str, Crd], rescued: dict[str, Data
     }
     entries = {name: rescued.get(name, {}) | entries.get(name, {}) for name in crds}
     result = {name: _applied(crd, entries[name], path) for name, crd in crds.items()}
-    with_conversion = {name for name, entry in entries.items() if "conversion" in entry}
     if not added:
-        return Overridden(result, with_conversion, {}, [])
+        return Overridden(result, {}, [])
     from crdscaffold.values import edit
 
     text = tree.text(path) if path in tree else Text(FILE, _HEADER)
     files: Files = {path: edit.apply(text, added, {}).encode()}
     note = f"what the chart's CRDs had apart from the source is kept in {FILE}"
-    return Overridden(result, with_conversion, files, [note])
+    return Overridden(result, files, [note])
 
 
 def extra_metadata(copy: Document, crd: Crd) -> Data:

@@ -5,7 +5,7 @@ from pathlib import Path
 from crdscaffold import plan
 from crdscaffold.manifests.charts import STATIC
 from crdscaffold.manifests.crd import Crd
-from crdscaffold.manifests.metadata import ANCESTORS, INJECT_CA
+from crdscaffold.manifests.metadata import ANCESTORS, INJECT_CA, REVISION
 from crdscaffold.manifests.reader import Data
 from crdscaffold.manifests.writer import to_yaml
 from crdscaffold.plan import Files
@@ -46,7 +46,7 @@ def wanted(project: Project, tree: Tree, source: dict[str, Crd], known: list[Rev
         revision, ancestors = assigned[name].latest, assigned[name].ancestors
         marks = copies.annotations(crd, project.name, revision)
         marks |= {ANCESTORS: ancestors} if ancestors else {}
-        index.append(_entry(crd, marks, revision))
+        index.append(index_entry(crd, marks))
         if not crd.service:
             # It would name one release's namespace, and with no webhook it does nothing.
             marks.pop(INJECT_CA, None)
@@ -76,7 +76,7 @@ def _leftovers(project: Project, tree: Tree, handwritten: dict[Path, Handwritten
     return files
 
 
-def _entry(crd: Crd, marks: dict[str, str], revision: Revision) -> Data:
+def index_entry(crd: Crd, marks: dict[str, str]) -> Data:
     entry = {
         "name": crd.name,
         "kind": crd.kind,
@@ -84,7 +84,7 @@ def _entry(crd: Crd, marks: dict[str, str], revision: Revision) -> Data:
         "versions": crd.versions,
         "served": crd.served,
         "storage": crd.storage,
-        "revision": revision.number,
+        "revision": int(marks[REVISION]),
         "hash": crd.digest,
         "file": f"crds/{crd.name}.yaml",
         "labels": crd.labels,

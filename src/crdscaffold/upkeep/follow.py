@@ -60,6 +60,7 @@ def wanted(project: Project, tree: Tree, request: Request) -> Wanted:
     source = request.source or project.kustomization or project.crd_source
     if not manifests.crds and project.chart / revisions.FILE in tree:
         raise data.no_crds(source)
+    manifests = manifests._replace(crds=project.shipped(manifests.crds))
 
     known = facts.find(manifests, project.name, earlier)
     if last.format == 1 and not request.source and known.manager.name != last.manager.split("/")[0]:

@@ -12,7 +12,7 @@ from crdscaffold.errors import Error
 from crdscaffold.manifests import kinds, reader, sources
 from crdscaffold.manifests.charts import STATIC
 from crdscaffold.manifests.crd import Crd
-from crdscaffold.manifests.reader import Document
+from crdscaffold.manifests.reader import Document, Text
 from crdscaffold.manifests.sources import Manifests
 from crdscaffold.project import SOURCES, STATE, Project
 from crdscaffold.sync import revisions
@@ -28,6 +28,7 @@ class Generated(NamedTuple):
     """controller-gen's output."""
 
     crds: dict[str, Crd]
+    crd_texts: tuple[Text, ...]
     # None: not synced.
     rbac: list[Document] | None
     webhooks: list[Document] | None
@@ -84,6 +85,7 @@ def generated(project: Project, *, may_lack_crds: bool) -> Generated:
         moved |= {"webhook_source": ""} if "webhook_source" in moved else {}
     return Generated(
         {} if is_to_come else load(crd_source).crds,
+        () if is_to_come else load(crd_source).texts,
         load(rbac).others if rbac else None,
         load(hooks).others if hooks else None,
         moved,

@@ -24,10 +24,13 @@ class Request(NamedTuple):
     manager: str = ""
     # Give up the names that the chart has for those of the source.
     takes_source_names: bool = False
+    # For an adopted chart: add the library, and annotate its CRDs to be kept.
+    adds_library: bool = False
+    adds_keep: bool = False
 
 
 class Remark(NamedTuple):
-    # note, guess, source (it changed) or kept (an edit, although the source changed there too).
+    # note, guess, proof, differs, source (it changed) or kept (an edit that the source met).
     label: str
     text: str
 

@@ -59,6 +59,7 @@ def _wanted(project: Project, tree: Tree, request: Request) -> Wanted:
     generated = inputs.generated(project, may_lack_crds=may_lack_crds)
     if not generated.crds and not may_lack_crds:
         raise data.no_crds(project.crd_source)
+    generated = generated._replace(crds=project.shipped(generated.crds))
 
     contents = data.of_generated(project, tree, generated, with_conversion=True)
     hooks = contents.files.get(data.WEBHOOKS)

@@ -119,9 +119,22 @@ class _Editor:
             parts.append(self.text(start, item.line))
             if was == value:
                 parts.append(self.text(item.line, item.last_line + 1))
+            elif value and isinstance(value, dict) and item.children and not item.flow:
+                parts.append(self.item_mapping(item, was, value))
             else:
                 parts.append(self.rewritten(item, to_yaml([value], indent)))
         return "".join(parts)
+
+    def item_mapping(self, item: Entry, old: Data, new: Data) -> str:
+        """Its first key shares a line with the dash, which has to stay if that key goes."""
+        lines, dash = list(self.lines[item.line : item.last_line + 1]), item.column
+        self.lines[item.line] = lines[0][:dash] + " " + lines[0][dash + 1 :]
+        text = self.mapping(item, old, new, ("",), item.line, item.last_line + 1)
+        self.lines[item.line] = lines[0]
+        edited = text.splitlines(keepends=True)
+        first = next(n for n, line in enumerate(edited) if line.strip()[:1] not in "#")
+        edited[first] = lines[0][: dash + 1] + edited[first][dash + 1 :]
+        return "".join(edited)
 
     def rewritten(self, entry: Entry, text: str) -> str:
         """New text for an entry. Comments from within it move to the lines above."""

@@ -10,7 +10,7 @@ _TEXT_OR_NUMBER = re.compile(
     r"|password|id"
 )
 _WHOLE_NUMBER = re.compile(
-    r".*(replicas?|count|port|seconds|retries|workers|threads|threshold|limit|user|group|mode)s?"
+    r".*(replicas?|count|port|seconds|retries|workers|threads|threshold|user|group|mode)s?"
 )
 # Kubernetes structures and free-form maps: their defaults show only some of the valid keys.
 _OPEN = re.compile(
@@ -25,6 +25,8 @@ _HINTS: dict[str, Data] = {
     "list": {"type": ["array", "null"]},
     "object": {"type": ["object", "null"]},
 }
+# Helm merges mappings, so people clear one with "".
+CLEARABLE: Data = {"type": ["object", "string"], "maxLength": 0}
 _LISTS = re.compile(r".*(tolerations|volumes|volumemounts|containers|secrets|constraints|env|args)")
 
 
@@ -46,7 +48,7 @@ def resources() -> Data:
         "additionalProperties": {"type": ["string", "number", "null"]},
     }
     return {
-        "type": "object",
+        **CLEARABLE,
         "properties": {"claims": {"type": "array"}, "limits": amounts, "requests": amounts},
         "additionalProperties": False,
     }
@@ -57,6 +59,8 @@ def types(key: str, value: Any, hint: str, *, loose: bool) -> Data:
     name = key.lower()
     last_word = re.split(r"[-_.]|(?<=[a-z])(?=[A-Z])", key)[-1].lower()
     either = bool(_TEXT_OR_NUMBER.fullmatch(name) or _TEXT_OR_NUMBER.fullmatch(last_word))
+    # An amount may have a unit, wherever in the name it says what it is an amount of.
+    either = either or bool(re.search("cpu|mem(ory|$)|storage|disk", name))
     if value is None:
         if either and hint == "int":
             return {"type": ["integer", "string", "null"]}
@@ -67,6 +71,8 @@ def types(key: str, value: Any, hint: str, *, loose: bool) -> Data:
             return {"type": ["object", "array"]}
         if not value and isinstance(value, list) and re.search("labels|annotations|selector", name):
             return {"type": ["array", "object"]}
+        if isinstance(value, dict) and (loose or is_open(key, value)):
+            return dict(CLEARABLE)
         return {"type": "object" if isinstance(value, dict) else "array"}
     if isinstance(value, bool):
         return {"type": "boolean"}

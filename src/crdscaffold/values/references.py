@@ -91,9 +91,15 @@ class Bundle:
         path = ((file.parent if file else self.chart) / location).resolve() if location else file
         if path is None:
             return reference
-        if not path.is_file():
+        if path not in self._names and not path.is_file():
             raise Error(f"{where}: $ref names {location}, which is no file", "Correct the path.")
-        if path not in self._names:
-            name = self._names[path] = f"file{len(self._names) + 1}"
-            self.definitions[name] = self.portable(reader.load(path), where, path)
-        return f"#/definitions/{self._names[path]}{pointer}"
+        return (self._known(path) or self.of_file(path, reader.load(path), where)) + pointer
+
+    def of_file(self, path: Path, schema: Data, where: str = "") -> str:
+        """Adds a file's schema, and gives the reference to it."""
+        name = self._names[path.resolve()] = f"file{len(self._names) + 1}"
+        self.definitions[name] = self.portable(schema, where or path.name, path.resolve())
+        return f"#/definitions/{name}"
+
+    def _known(self, path: Path) -> str | None:
+        return f"#/definitions/{self._names[path]}" if path in self._names else None

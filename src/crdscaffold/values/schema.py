@@ -19,6 +19,8 @@ from crdscaffold.values.references import Bundle
 from crdscaffold.values.usage import Keys
 
 FILE = "values.schema.json"
+# The owner's constraints, which the generated schema includes.
+OWN = "values.constraints.json"
 
 _ITEM_KEYWORDS = {
     "item": "type",
@@ -76,8 +78,11 @@ def build(chart: Path, tree: Tree) -> Built:
         used.add(keys, whole=True)
     builder = _Builder(text.name, used, Bundle(chart))
     root = builder.mapping(values, outline.root, (), loose=False)
-    if () not in used.whole:
+    if () not in used.whole and not _calls_unfetched_library(chart, tree):
         root["additionalProperties"] = False
+    if chart / OWN in tree:
+        own = builder.bundle.of_file(chart / OWN, tree.mapping(chart / OWN))
+        root["allOf"] = [{"$ref": own}]
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "$comment": f"{plan.MARK} from values.yaml. Do not edit: `make chart` rewrites this file.",
@@ -86,6 +91,16 @@ def build(chart: Path, tree: Tree) -> Built:
         **({"definitions": builder.bundle.definitions} if builder.bundle.definitions else {}),
     }
     return Built(schema, notes + builder.bundle.notes)
+
+
+def _calls_unfetched_library(chart: Path, tree: Tree) -> bool:
+    """Then any key may be one that its helpers read."""
+    if not charts.unfetched(chart, tree):
+        return False
+    templates = [*tree.under(chart / "templates").values(), *_library_templates(chart, tree)]
+    calls = re.findall(rb'\b(define|include|template) +"([^"]+)"', b"".join(templates))
+    defined = {name for verb, name in calls if verb == b"define"}
+    return any(name not in defined for _, name in calls)
 
 
 def _library_templates(chart: Path, tree: Tree) -> Iterator[bytes]:
@@ -167,6 +182,8 @@ class _Builder:
         elif isinstance(value, dict):
             is_open = loose or keys in self.used.whole or infer.is_open(key, value)
             is_open = is_open and said.get("additionalProperties") is not False
+            if is_open and schema.get("type") == "object":
+                schema |= infer.CLEARABLE
             inner = self.mapping(value, entry, keys, loose=is_open)
             if told["mergeProperties"]:
                 schema["additionalProperties"] = _union(list(inner["properties"].values()))

@@ -9,6 +9,7 @@ The webhook configurations in files/webhooks.yaml, pointed at this release.
   values       optional: failurePolicy, timeoutSeconds, objectSelector, namespaceSelector and annotations
   namespaces   optional: the only namespaces that the webhooks act in, with commas between them
   naming       optional: the template that names objects
+  prefix       optional, in place of that: what each name starts with, with no namespace at its end
   labels       optional: the labels of every object, as YAML
 */}}
 {{- define "guestbook.library.webhooks" -}}

@@ -13,6 +13,8 @@ of the index's entries to it:
 {{- define "guestbook.internal.planCrds" -}}
 {{- $index := .files.Get "files/crds.yaml" | fromYaml }}
 {{- $_ := merge . (dict "write" list "leave" list "stale" list "missing" list "live" dict "index" $index) }}
+{{- /* An adopted chart may have its CRDs in templates of its own. */}}
+{{- with $index.adopted }}{{ $_ := set $ "mode" . }}{{ end }}
 {{- $_ := set . "writes" (has .mode (list "managed" "job")) }}
 {{- if and .values.guard $index.crds (include "guestbook.library.online" .) }}
 {{- $_ := set . "isOnline" true }}
@@ -28,7 +30,7 @@ of the index's entries to it:
 {{- $one := dict "root" $.root "plan" $ "crd" . }}
 {{- $_ := set . "live" (get $.live .name | default dict) }}
 {{- $_ := set . "isOurs" (include "guestbook.internal.owns" (dict "root" $.root "object" .live)) }}
-{{- $_ := set . "converter" (include "guestbook.internal.converter" $one) }}
+{{- $_ := set . "converter" (ternary (include "guestbook.internal.converter" $one) "none" (empty $index.adopted)) }}
 {{- include "guestbook.internal.compareCrd" $one }}
 {{- $_ := set . "action" (include "guestbook.internal.crdAction" $one) }}
 {{- $takesOver = or $takesOver (and (eq .action "write") .live (not .isOurs)) }}
@@ -41,14 +43,15 @@ of the index's entries to it:
 {{- end }}
 {{- end }}
 {{- include "guestbook.internal.refuseStale" . }}
-{{- include "guestbook.internal.refuseDeletion" . }}
+{{- if ne .mode "templates" }}{{ include "guestbook.internal.refuseDeletion" . }}{{ end }}
 {{- end }}
 
 {{/* The plan's list for one "crd", or nothing. `share` is `leave`, for a CRD that no release owns. */}}
 {{- define "guestbook.internal.crdAction" -}}
 {{- $crd := .crd }}
 {{- $converts := dig "conversion" "webhook" "clientConfig" "service" nil $crd }}
-{{- if not .plan.writes }}
+{{- if eq .plan.mode "templates" }}
+{{- else if not .plan.writes }}
 {{- if or (eq $crd.state "older") (and (eq $crd.state "absent") .plan.isOnline .root.Release.IsUpgrade) }}stale
 {{- else if and (eq $crd.state "absent") .plan.isOnline (eq .plan.mode "external") }}missing
 {{- else if eq $crd.state "newer" }}leave

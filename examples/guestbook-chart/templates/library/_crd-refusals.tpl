@@ -10,6 +10,9 @@
 {{- if eq $crd.state "diverged" }}
 {{- fail (printf "The cluster's CRD %s and this chart's come from different branches. Only the cluster's has: %s. Only the chart's has: %s. Install a later chart, which has both. Or replace the cluster's, and lose what only it has:\n  %s" $crd.name $lost (join ", " $crd.lacked) $crd.toAllow) }}
 {{- end }}
+{{- if and (eq $plan.mode "templates") $crd.isOurs (eq $crd.state "newer") }}
+{{- fail (printf "The CRD %s is newer in the cluster than in this chart, whose template would replace it. Use the newer chart. Or downgrade the CRD, and lose what only it has (%s):\n  %s" $crd.name $lost $crd.toAllow) }}
+{{- end }}
 {{- if and $crd.isHeld (has $crd.converter (list "gone" "broken")) (not (and $converts $plan.conversion)) }}
 {{- fail (printf "The CRD %s is newer in the cluster than in this chart, and its conversion webhook would not work. Use the newer chart. Or downgrade the CRD, and lose what only it has (%s):\n  %s" $crd.name $lost $crd.toAllow) }}
 {{- end }}
@@ -19,7 +22,7 @@
 {{- if and (not $plan.writes) (eq $crd.converter "broken") }}
 {{- fail (printf "The CRD %s converts through this release's webhook, and with these values its Service or CA would change while the CRD does not. Let this release update the CRD: %s\nOr set crds.guard=false, and then point the CRD at the new Service and CA yourself." $crd.name $plan.toManage) }}
 {{- end }}
-{{- if and (has $crd.action (list "write" "stale")) (not $crd.isHeld) }}
+{{- if and (or (has $crd.action (list "write" "stale")) (eq $plan.mode "templates")) (not $crd.isHeld) }}
 {{- include "guestbook.internal.refuseDroppedVersion" $crd }}
 {{- if and $converts (not $plan.conversion) (eq $crd.action "write") }}
 {{- fail (printf "The CRD %s has a conversion webhook. %s" $crd.name $plan.toConvert) }}
@@ -55,7 +58,8 @@
 {{- $names := list }}
 {{- /* Helm 4.2 prints where it pulled the chart from before the first document. */}}
 {{- $command := printf "helm show crds oci://registry.example.com/charts/guestbook --version %s | sed -n '/^---/,$p' | kubectl apply --server-side --force-conflicts --field-manager=helm -f -" .root.Chart.Version }}
-{{- $fix := printf "Upgrade them first (for a chart on disk, give its path):\n  %s\nOr let this release do it: %s" $command .toManage }}
+{{- $fix := printf "Upgrade them first (for a chart on disk, give its path):\n  %s" $command }}
+{{- if not .index.adopted }}{{ $fix = printf "%s\nOr let this release do it: %s" $fix .toManage }}{{ end }}
 {{- range .stale }}
 {{- $names = append $names (ternary .name (printf "%s (it lacks %s)" .name (join ", " .lacked)) (empty .lacked)) }}
 {{- $isAnothers := and (dig "metadata" "annotations" "meta.helm.sh/release-name" "" .live) (not .isOurs) }}

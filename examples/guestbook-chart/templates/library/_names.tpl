@@ -47,6 +47,8 @@ An object's name. One that is too long is cut, and gets a hash so that two names
 {{- $root := .call.root }}
 {{- if .call.naming }}
 {{- include .call.naming (dict "root" $root "suffix" .suffix "unprefixed" .unprefixed "clusterWide" .clusterWide) }}
+{{- else if .call.prefix }}
+{{- include "guestbook.library.name" (dict "prefix" .call.prefix "suffix" .suffix "limit" 253) }}
 {{- else }}
 {{- $prefix := include "guestbook.library.fullname" (dict "root" $root "name" $root.Values.nameOverride "override" $root.Values.fullnameOverride) }}
 {{- $namespace := ternary "" (include "guestbook.internal.namespace" $root) (empty .clusterWide) }}

@@ -11,17 +11,32 @@ The roles in files/rbac.yaml with their bindings, and the usual roles that are a
   secureMetrics   optional: true adds the roles for metrics that check their callers
   crdFiles        optional: where files/crds.yaml is, if not in this chart
   naming          optional: the template that names objects
+  prefix          optional, in place of that: what each name starts with, with no namespace at its end
   labels          optional: the labels of every object, as YAML
 */}}
 {{- define "guestbook.library.roles" -}}
 {{- $synced := (include "guestbook.internal.generated" (dict "root" .root "path" "files/rbac.yaml") | fromYaml).roles }}
 {{- range concat (default list $synced) (include "guestbook.internal.usualRoles" . | fromYamlArray) }}
 {{- $role := merge (dict "home" (include "guestbook.internal.namespace" $.root)) . }}
+{{- range $role.rules }}{{ include "guestbook.internal.followWebhooks" (dict "call" $ "rule" .) }}{{ end }}
 {{- if ($.values).namespaced }}
 {{- include "guestbook.internal.namespacedRole" (dict "call" $ "role" $role) }}
 {{- else }}
 {{- include "guestbook.internal.role" (dict "call" $ "role" $role) }}
 {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A "rule" that names one of the webhook configurations gets the name that it has in this release. */}}
+{{- define "guestbook.internal.followWebhooks" -}}
+{{- if and .rule.resourceNames (join " " .rule.resources | contains "webhookconfigurations") }}
+{{- $names := dict }}
+{{- range (include "guestbook.internal.generated" (dict "root" .call.root "path" "files/webhooks.yaml") | fromYaml).configurations }}
+{{- $_ := set $names .name (include "guestbook.internal.rbacName" (dict "call" $.call "entry" . "clusterWide" true)) }}
+{{- end }}
+{{- $followed := list }}
+{{- range .rule.resourceNames }}{{ $followed = append $followed (default . (get $names .)) }}{{ end }}
+{{- $_ := set .rule "resourceNames" $followed }}
 {{- end }}
 {{- end }}
 

@@ -1,0 +1,1 @@
+"""What only a chart that existed before needs: finding it, and checking it without changing it."""
