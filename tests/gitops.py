@@ -4,6 +4,8 @@ import json
 
 from kit import documents, run
 
+from crdscaffold.rehearsal.jobs import run as run_job
+
 HOOK = "argocd.argoproj.io/hook"
 
 
@@ -46,7 +48,7 @@ class Application:
             for kind, name in rendered
             if kind == "Job"
         ]
-        ran = [self.cluster.run_job(namespace, job) for job in jobs]
+        failures = [run_job(self.cluster.server, "kubectl", job).failure for job in jobs]
         pruned = [
             each
             for name, each in self.tracked.items()
@@ -55,7 +57,7 @@ class Application:
         if gone := hooks + pruned:
             self.cluster.kubectl("delete", "--wait=false", "-f-", stdin=_list(gone))
         self.tracked = {name: each for name, each in rendered.items() if not is_hook(each)}
-        return applied.stderr, not any(done.returncode for done in (applied, *ran))
+        return applied.stderr, not (applied.returncode or any(failures))
 
     def _apply(self, manifests):
         flags = ("--server-side", "--force-conflicts", "--field-manager=argocd-controller")

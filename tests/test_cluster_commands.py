@@ -108,9 +108,9 @@ def test_apply_keeps_the_releases_conversion_and_ownership(cluster, helm, repo):
 
 def test_a_cluster_that_cannot_be_used_gives_a_clear_error(release, tmp_path):
     cluster, where = release.cluster, {"cwd": release.repo.path, "code": 2}
-    tenant = cluster.acting_as("tenant-token")
+    tenant = cluster.as_tenant()
     assert "Ask for that right" in tenant.run("crdscaffold", "preflight", **where).stderr
-    closed = Cluster(cluster.folder, free_ports(1)[0], "closed")
+    closed = Cluster(cluster.server._replace(port=free_ports(1)[0]), "closed")
     assert "that you can reach" in closed.run("crdscaffold", "apply", **where).stderr
     assert "find a cluster" in run("crdscaffold", "apply", **where).stderr
     missing = path_without(tmp_path, "kubectl")

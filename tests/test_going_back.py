@@ -340,7 +340,7 @@ def test_after_a_switch_to_the_subchart_ownership_is_taken_at_most_once(
 def test_the_guard_needs_no_right_to_list_crds(cluster, helm, repo):
     repo.sources().scaffold(crds_subchart=True).cs("sync")
     Release(cluster, helm, repo).install()
-    tenant = Release(cluster.acting_as("tenant-token"), helm, repo, namespace="t")
+    tenant = Release(cluster.as_tenant(), helm, repo, namespace="t")
     cluster.namespace(tenant.namespace)
     cluster.kubectl(
         "create",

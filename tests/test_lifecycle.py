@@ -221,7 +221,7 @@ def test_a_new_crd_in_crds_is_not_skipped_silently(directory):
 
 def test_a_tenant_with_one_namespace_can_install(cluster, helm, subchart, repo):
     repo.sources(webhooks=True, converts=True).scaffold(crds_subchart=subchart).cs("chart")
-    release = Release(cluster.acting_as("tenant-token"), helm, repo)
+    release = Release(cluster.as_tenant(), helm, repo)
     cluster.namespace(release.namespace)
     grant = ("--clusterrole=cluster-admin", "--user=tenant", "-n", release.namespace)
     cluster.kubectl("create", "rolebinding", "tenant", *grant)
@@ -298,13 +298,16 @@ def test_the_job_upgrades_crds_with_this_releases_conversion(cluster, helm, repo
         repo.set_crd("Gadget")
         repo.cs("sync")
         release.upgrade(JOB)
-    assert [(job.returncode, job.on_other_crds.stdout) for job in ran] == [(0, "no\n")] * 2
+    assert [(job.failure, job.is_skipped) for job in ran] == [("", False)] * 2
+    rules = [r for each in of_kind(repo.template(), "ClusterRole") for r in each["rules"]]
+    on_crds = [r for r in rules if "customresourcedefinitions" in r.get("resources", [])]
+    assert all(r.get("resourceNames") for r in on_crds if "patch" in r["verbs"]) and on_crds
     assert cluster.get("crd", f"gadgets.{repo.group}")
     assert release.objects("jobs") == []
     with release.serving() as calls:
         release.create_widget("v1beta1", colour="red")
     assert "/convert" in calls
-    pod = {"apiVersion": "v1", "kind": "Pod", "spec": ran[0].pod["spec"]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "spec": ran[0].pod.spec}
     pod["metadata"] = {"name": "job", "namespace": release.namespace}
     cluster.apply(pod, flags=["--dry-run=server"])
 

@@ -245,3 +245,29 @@ def test_a_registry_error_is_not_taken_for_unpublished(ready, status):
         server.shutdown()
     assert ready.files() == before
     assert set(methods) <= {"GET", "HEAD"}
+
+
+def test_a_release_of_the_chart_alone_keeps_the_operators_version(ready):
+    def packaged(*flags):
+        shutil.rmtree(ready.path / "dist", ignore_errors=True)
+        ready.cs("package", *flags)
+        about = yaml.safe_load(run("helm", "show", "chart", min(ready.path.glob("dist/*"))).stdout)
+        return about["version"], about["appVersion"]
+
+    ready.commit("v1.2.0").commit(f"{ready.name}-v1.2.1")
+    assert packaged() == ("1.2.1", "v1.2.0")
+    assert packaged("--app-version=1.1") == ("1.2.1", "1.1")
+
+
+def test_accepted_breaks_reach_artifact_hub_and_the_notes(cluster, ready):
+    release = Release(cluster, "helm", ready.commit("v1.0.0"))
+    release.install()
+    ready.set_crd(fields={"other": {"type": "string"}})
+    ready.cs("chart")
+    ready.cs("compat", "--accept", "Nobody read {{ size }}.")
+    ready.commit("v2.0.0").cs("package")
+    archive = min(ready.path.glob("dist/*"))
+    about = yaml.safe_load(run("helm", "show", "chart", archive).stdout)
+    (change,) = yaml.safe_load(about["annotations"]["artifacthub.io/changes"])
+    assert ".spec.size" in change["description"]
+    assert "Accepted: Nobody read {{ size }}." in release.upgrade(chart=archive).stdout

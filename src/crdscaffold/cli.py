@@ -115,7 +115,25 @@ def _apply(parser: Parser) -> None:
     _flag(parser, "--allow-breaking", "apply a change that breaks existing objects")
 
 
+def _migrate(parser: Parser) -> None:
+    parser.add_argument("crds", nargs="*", metavar="CRD", help="default: this chart's")
+    _flag(parser, "--dry-run", "try each write on the server, and change nothing")
+    _flag(
+        parser, "--allow-pruning", "go on although nothing converts the fields that would be lost"
+    )
+
+
+def _test(parser: Parser) -> None:
+    parser.add_argument(
+        "--manager", metavar="COMMAND", help="also run the real manager, such as 'go run ./cmd'"
+    )
+    _flag(parser, "--keep", "leave the cluster up, and print its kubeconfig")
+
+
 def _version(parser: Parser) -> None:
+    parser.add_argument(
+        "--app-version", metavar="V", help="the operator's version, which is its image's tag"
+    )
     parser.add_argument(
         "--version", metavar="V", help="default: HEAD's tag, else Chart.yaml's version"
     )
@@ -172,6 +190,12 @@ _COMMANDS: dict[str, tuple[str, str, str, list[Callable[[Parser], None]]]] = {
         "check",
         [_project],
     ),
+    "test": (
+        "test.test",
+        "install, upgrade and roll back the chart on a throwaway API server",
+        "test --manager 'go run ./cmd'",
+        [_test, _project],
+    ),
     "compat": (
         "compat.compat",
         "find breaking CRD changes",
@@ -201,6 +225,12 @@ _COMMANDS: dict[str, tuple[str, str, str, list[Callable[[Parser], None]]]] = {
         "upgrade a cluster's CRDs from a chart",
         "apply charts/op --dry-run",
         [_chart, _apply, _plain_http, _context, _project],
+    ),
+    "migrate": (
+        "cluster.migrate",
+        "move a cluster's objects to their CRD's storage version",
+        "migrate widgets.example.com --dry-run",
+        [_migrate, _context, _project],
     ),
     "package": (
         "release.package",

@@ -2,11 +2,18 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crdscaffold.errors import Error
+
+if TYPE_CHECKING:
+    import subprocess
+
+# Kills its process group once standard input ends, which it does when we do.
+_WATCHDOG = 'exec 3<&0 </dev/null; { read w <&3; [ "$w" = keep ] || kill -9 0; } & exec "$@" 3<&-'
 
 _HOW_TO_GET = {
     "cosign": "Install cosign 3, or pass --no-sign.",
@@ -59,6 +66,52 @@ def attempt(
         check=False,
     )
     return Result(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())
+
+
+class Background(NamedTuple):
+    child: "subprocess.Popen[bytes]"
+    log: Path
+
+    @property
+    def has_ended(self) -> bool:
+        return self.child.poll() is not None
+
+    @property
+    def last_words(self) -> str:
+        lines = self.log.read_text("utf-8", "replace").splitlines()
+        return "".join(f"\n    {line[:300]}" for line in lines[-10:])
+
+    def keep(self) -> int:
+        """Lets it outlive this process, and gives its process group."""
+        assert self.child.stdin
+        self.child.stdin.write(b"keep\n")
+        self.child.stdin.close()
+        return self.child.pid
+
+
+@contextmanager
+def background(
+    command: list[str], log: Path, *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> Iterator[Background]:
+    """Run a server. It ends with all its children when this process does, even by a kill."""
+    import subprocess
+
+    with log.open("wb") as file:
+        child = subprocess.Popen(
+            ["sh", "-c", _WATCHDOG, "sh", *command],
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.PIPE,
+            stdout=file,
+            stderr=file,
+            start_new_session=True,
+        )
+    try:
+        yield Background(child, log)
+    finally:
+        if child.stdin and not child.stdin.closed:
+            child.stdin.close()
+            child.wait()
 
 
 def failure(doing: str, result: Result, remedy: str) -> Error:

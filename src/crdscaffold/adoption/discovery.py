@@ -232,7 +232,7 @@ def _source_of(root: Path, folder: Folder) -> str:
 
 def _beside(root: Path, source: str) -> dict[str, str]:
     """The other sources of a new chart, for an operator that is not at the repository's top."""
-    config = _config_folder(Path(source))
+    config = config_folder(Path(source))
     if sources.kustomization_of(root / config / "default"):
         return {"kustomization": (config / "default").as_posix()}
     paths = beside_crds(Path(source))
@@ -241,11 +241,11 @@ def _beside(root: Path, source: str) -> dict[str, str]:
 
 def beside_crds(crd_source: Path) -> dict[str, Path]:
     """Where kubebuilder has the role and the webhooks, by the answers that would name them."""
-    config = _config_folder(crd_source)
+    config = config_folder(crd_source)
     return {"rbac_source": config / "rbac" / "role.yaml", "webhook_source": config / "webhook"}
 
 
-def _config_folder(crd_source: Path) -> Path:
+def config_folder(crd_source: Path) -> Path:
     return crd_source.parent.parent if crd_source.name == "bases" else crd_source.parent
 
 

@@ -23,13 +23,16 @@ def downgrade(pair: Pair) -> str:
 
 
 def stored_version(pair: Pair) -> str:
-    crd = pair.crd
+    """The server-side apply of an object fails while its managedFields name a dropped version."""
+    crd, plural = pair.crd, pair.crd.name.partition(".")[0]
     return (
         f"The chart drops {', '.join(pair.dropped_versions)}, in which objects may be stored. "
-        f"First run a release that has both versions and stores {crd.storage}. Then rewrite every "
-        f"object, and only if that succeeds, drop the record:\n"
-        f"  kubectl get {crd.name} --all-namespaces -o json | kubectl replace -f -\n"
-        f"  kubectl patch crd {crd.name} --subresource=status --type=merge "
+        f"First run a release that has both versions and stores {crd.storage}. Then run "
+        f"`crdscaffold migrate {crd.name}`, or:\n"
+        f"  kubectl get {plural}.{crd.storage}.{crd.group} --all-namespaces -o json "
+        f"""--show-managed-fields | sed '/"apiVersion"/{{N;/"fieldsType"/s#/[^/"]*"#/"""
+        f"""{crd.storage}"#;}}' | kubectl replace -f - && """
+        f"kubectl patch crd {crd.name} --subresource=status --type=merge "
         f"""-p '{{"status":{{"storedVersions":["{crd.storage}"]}}}}'"""
     )
 

@@ -42,6 +42,11 @@ def compare(crd: Crd, live: Live | None) -> Comparison:
     return Comparison(known or ("same" if _shape(live.crd) == _shape(crd) else "older"))
 
 
+def pruned(stored: Data, schema: Data) -> list[str]:
+    """The fields of one schema that another would prune."""
+    return list(_only(stored, schema, is_live=True))
+
+
 def is_allowed(crd: Crd, live: Live) -> bool:
     return all(live.annotation(key) == value for key, value in _permission(crd, live).items())
 

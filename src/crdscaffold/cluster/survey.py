@@ -50,21 +50,22 @@ def chart_in(folder: Path, reference: str) -> Chart:
     if not crds:
         raise Error(f"{reference}: the chart has no CRDs", "Run `make sync-crds`.")
     name = str(reader.load(folder / "Chart.yaml").get("name"))
-    values = reader.load(folder / "values.yaml", last_key_wins=True).get("crds")
-    mode: Mode = "managed"
-    if (folder / charts.STATIC).is_dir():
-        mode = (
-            "static"
-            if dig(values, "static")
-            else "external"
-            if dig(values, "install") is False
-            else "managed"
-        )
-    elif (folder / "crds").is_dir():
-        mode = "job" if dig(values, "upgradeJob", "enabled") else "static"
-    elif charts.has_index(folder):
+    has_subchart = (folder / charts.STATIC).is_dir()
+    if charts.has_index(folder) and not (has_subchart or (folder / "crds").is_dir()):
         name = name.removesuffix("-crds")
-    return Chart(name, crds, mode, charts.has_index(folder), (folder / charts.STATIC).is_dir())
+    return Chart(name, crds, mode_of(folder), charts.has_index(folder), has_subchart)
+
+
+def mode_of(chart: Path) -> Mode:
+    """Who applies its CRDs, with its default values."""
+    values = reader.load(chart / "values.yaml", last_key_wins=True).get("crds")
+    if (chart / charts.STATIC).is_dir():
+        if dig(values, "static"):
+            return "static"
+        return "external" if dig(values, "install") is False else "managed"
+    if (chart / "crds").is_dir() or any(chart.glob("charts/*/crds")):
+        return "job" if dig(values, "upgradeJob", "enabled") else "static"
+    return "managed"
 
 
 def take(chart: Chart, cluster: Cluster, root: Path) -> Survey:

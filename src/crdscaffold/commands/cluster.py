@@ -1,9 +1,10 @@
-"""preflight and apply."""
+"""preflight, apply and migrate."""
 
 import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from crdscaffold import console
 from crdscaffold.cluster import apply as applying
 from crdscaffold.cluster import preflight as examining
 from crdscaffold.cluster import survey
@@ -23,6 +24,24 @@ def preflight(args: Namespace) -> int:
 def apply(args: Namespace) -> int:
     applying.apply(*_surveyed(args), dry_run=args.dry_run, allow_breaking=args.allow_breaking)
     return OK
+
+
+def migrate(args: Namespace) -> int:
+    from crdscaffold.cluster import api
+    from crdscaffold.cluster.migrate import Migration
+
+    project = find(vars(args))
+    if not (args.crds or project.chart_dir):
+        raise Error("no CRD is named, and there is no chart here", "Name one: PLURAL.GROUP")
+    names = args.crds or list(charts.crds(project.chart))
+    cluster = Cluster(args.context)
+    console.progress(f"migrating in {cluster.name}")
+    with api.through_kubectl(cluster.flags) as client:
+        migrations = [Migration(client, name) for name in names]
+        for migration in migrations:
+            migration.require_safe(allow_pruning=args.allow_pruning)
+        results = [migration.run(dry_run=args.dry_run) for migration in migrations]
+    return OK if all(results) else FOUND
 
 
 def _surveyed(args: Namespace) -> tuple[Chart, Survey, Cluster]:

@@ -36,7 +36,8 @@ def compat(args: Namespace) -> int:
 
 def _findings(args: Namespace, project: Project) -> list[Finding]:
     if args.old is None:
-        tag, findings = gate.since_last_release(project, sides.working_tree(project))
+        crds = sides.working_tree(project)
+        tag, findings = gate.since_last_release(project, crds, with_values=True)
         console.note(
             f"comparing with {tag}" if tag else "there is no earlier release to compare with"
         )

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from crdscaffold import plan
 from crdscaffold.commands import check
+from crdscaffold.compat import accepted, gate, report
 from crdscaffold.console import show
 from crdscaffold.errors import FOUND, OK, Error
+from crdscaffold.manifests.crd import Crd
 from crdscaffold.project import Project, find
 from crdscaffold.release import package as packaging
 from crdscaffold.release import publish as publishing
@@ -46,4 +48,13 @@ def _build(project: Project, args: Namespace, *, compat: bool) -> list[packaging
         raise Error(
             "the chart fails its checks, so it is not released", "Fix what is shown above.", FOUND
         )
-    return packaging.build(project, version, crds)
+    release = packaging.Release(version, args.app_version or "", _breaks(project, building, crds))
+    return packaging.build(project, release, crds)
+
+
+def _breaks(project: Project, building: versions.Version, crds: dict[str, Crd]) -> list[str]:
+    if not accepted.path_in(project.root).exists():
+        return []
+    _, findings = gate.since_last_release(project, crds, building, with_values=True)
+    groups = report.grouped([finding for finding in findings if finding.change.accepted])
+    return [" ".join(report.sentence(group).split()) for group in groups]

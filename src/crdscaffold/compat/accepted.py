@@ -37,6 +37,14 @@ def apply(findings: list[Finding], root: Path) -> list[Finding]:
     return result
 
 
+def places(root: Path) -> list[tuple[str, str]]:
+    """The CRD of each entry, and a pattern for the paths at and below its place."""
+    return [
+        (entry["crd"], str(entry.get("path")).replace("[*]", "[[]*]") + "*")
+        for entry in _entries(path_in(root))
+    ]
+
+
 def with_entries(findings: list[Finding], reason: str, root: Path) -> Files:
     """Appends, so that the user's comments stay."""
     path = path_in(root)

@@ -1,5 +1,8 @@
 """The working tree against the last release."""
 
+import tempfile
+from pathlib import Path
+
 from crdscaffold import git
 from crdscaffold.compat import accepted, sides, walk
 from crdscaffold.compat.finding import Finding
@@ -11,10 +14,8 @@ from crdscaffold.release.versions import Version
 HOW_TO_ACCEPT = 'If that is intended: crdscaffold compat --accept "the reason"'
 
 
-def since_last_release(
-    project: Project, crds: dict[str, Crd], building: Version | None = None
-) -> tuple[str | None, list[Finding]]:
-    """The tag of that release, if there is one, and what changed since."""
+def baseline(project: Project, building: Version | None = None) -> Version | None:
+    """The release that users will upgrade from."""
     if building is None and (tagged := versions.building(project)):
         # With edits on top of a tag, the tag is the last release rather than the one being built.
         paths = [path for path in (project.shipped_crds, project.chart_dir) if path]
@@ -23,8 +24,26 @@ def since_last_release(
             project.root, "--no-optional-locks", "status", "--porcelain", "--", *inside
         )
         building = None if edited else tagged
-    release = versions.last_release(project, building)
+    return versions.last_release(project, building)
+
+
+def since_last_release(
+    project: Project,
+    crds: dict[str, Crd],
+    building: Version | None = None,
+    *,
+    with_values: bool = False,
+) -> tuple[str | None, list[Finding]]:
+    """The tag of that release, if there is one, and what changed since."""
+    release = baseline(project, building)
     if release is None:
         return None, []
-    old = sides.at_commit(f"refs/tags/{release.tag}", project)
-    return release.tag, accepted.apply(walk.compare(old, crds), project.root)
+    commit = f"refs/tags/{release.tag}"
+    findings = walk.compare(sides.at_commit(commit, project), crds)
+    if with_values and project.chart_dir:
+        from crdscaffold.compat import values
+
+        with tempfile.TemporaryDirectory() as scratch:
+            if chart := git.export(project.root, commit, project.chart, Path(scratch)):
+                findings += values.compare(chart, project.chart)
+    return release.tag, accepted.apply(findings, project.root)

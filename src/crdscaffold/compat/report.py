@@ -48,6 +48,10 @@ def line(group: list[Finding]) -> str:
     return f"{severity}: {_place(first)}{_more(group)} [{change.rule}]\n  {change.message}"
 
 
+def sentence(group: list[Finding]) -> str:
+    return f"{_place(group[0])}{_more(group)}: {group[0].change.message}"
+
+
 def summary(findings: list[Finding]) -> str:
     changes = [finding.change for finding in findings]
     breaks = len(grouped(breaking(findings)))
@@ -93,6 +97,5 @@ def _row(group: list[Finding]) -> str:
 def _annotation(group: list[Finding]) -> str:
     change = group[0].change
     level = {"breaking": "error", "warning": "warning", "info": "notice"}[change.severity]
-    text = f"{_place(group[0])}{_more(group)}: {change.message}"
-    escaped = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    escaped = sentence(group).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
     return f"::{level} title={change.rule}::{escaped}"

@@ -11,13 +11,16 @@ from crdscaffold import console, tools
 from crdscaffold.manifests import charts, reader, sources
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.reader import Data, dig
-from crdscaffold.manifests.writer import to_yaml
+from crdscaffold.manifests.writer import literal, to_yaml
 from crdscaffold.project import Project
+from crdscaffold.release import versions
 from crdscaffold.release.versions import Version
 from crdscaffold.tree import Tree
 from crdscaffold.values import schema
 
 _SUBCHART = "charts/crds/"
+_NOTES = "templates/NOTES.txt"
+_CHANGES = "artifacthub.io/changes"
 
 
 class Package(NamedTuple):
@@ -43,8 +46,17 @@ class Package(NamedTuple):
         return packed.getvalue()
 
 
-def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> list[Package]:
-    """The chart, then its CRDs subchart as a chart of its own. No version: Chart.yaml's."""
+class Release(NamedTuple):
+    # None: Chart.yaml's.
+    version: Version | None
+    # The operator's version, where that is not the chart's. Empty: see `version`.
+    app_version: str
+    # The breaking changes that were accepted for it, a sentence each.
+    breaks: list[str]
+
+
+def build(project: Project, release: Release, crds: dict[str, Crd]) -> list[Package]:
+    """The chart, then its CRDs subchart as a chart of its own."""
     with tempfile.TemporaryDirectory() as scratch:
         command = ("helm", "package", str(project.chart), "--destination", scratch)
         result = tools.attempt(*command)
@@ -65,21 +77,19 @@ def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> li
             files[path] = _chart_yaml(reader.mapping(reader.decode(files[path], path)))
 
     metadata = project.metadata()
-    if version:
-        metadata |= (
-            _own_way(metadata, version)
-            if project.adopted
-            else {"version": version.chart, "appVersion": version.text}
-        )
+    metadata |= _versions(project, metadata, release)
     name, number = str(metadata["name"]), str(metadata["version"])
     number = number if project.adopted else number.removeprefix("v")
     metadata["version"] = number
-    if version and dig(project.values(), "image", "digest"):
+    if release.version and dig(project.values(), "image", "digest"):
         console.note("image.digest is set in values.yaml, so the image does not follow the version")
     about_crds = _crd_annotations(project, crds)
     ours = {"artifacthub.io/operator": "true", **about_crds}
     if images := _images(files, metadata):
         ours["artifacthub.io/images"] = to_yaml(images)
+    if release.breaks:
+        metadata["annotations"] = _with_changes(metadata.get("annotations") or {}, release.breaks)
+        files[_NOTES] = files.get(_NOTES, b"") + _upgrade_notes(release.breaks)
     files["Chart.yaml"] = _chart_yaml(metadata, ours)
     packages = [Package(name, number, files)]
 
@@ -93,6 +103,33 @@ def build(project: Project, version: Version | None, crds: dict[str, Crd]) -> li
         alone[schema.FILE] = schema.serialise(schema.build(folder, Tree.read([folder])).schema)
         packages.append(Package(f"{name}-crds", number, alone))
     return packages
+
+
+def _versions(project: Project, metadata: Data, release: Release) -> Data:
+    version, fields = release.version, {}
+    if version and version.is_chart_only:
+        has_v = project.adopted and str(metadata["version"]).startswith("v")
+        fields = {"version": "v" * has_v + version.chart}
+        if operator := versions.of_operator(project):
+            fields = _versions(project, metadata, Release(operator, "", [])) | fields
+    elif version and project.adopted:
+        fields = _own_way(metadata, version)
+    elif version:
+        fields = {"version": version.chart, "appVersion": version.text}
+    return fields | ({"appVersion": release.app_version} if release.app_version else {})
+
+
+def _with_changes(annotations: Data, breaks: list[str]) -> Data:
+    own = reader.parse(reader.Text(f"Chart.yaml's {_CHANGES}", annotations.get(_CHANGES) or ""))
+    changes = [{"kind": "changed", "description": text} for text in breaks]
+    changes += [entry for document in own for entry in document.data]
+    return annotations | {_CHANGES: to_yaml(changes)}
+
+
+def _upgrade_notes(breaks: list[str]) -> bytes:
+    lines = "".join(f"\n  - {literal(text)}" for text in breaks)
+    text = f"\n\nThis release breaks with the one before it, on purpose:{lines}\n"
+    return f"{{{{- if .Release.IsUpgrade }}}}{text}{{{{- end }}}}\n".encode()
 
 
 def _own_way(metadata: Data, version: Version) -> Data:

@@ -21,6 +21,8 @@ class Version(NamedTuple):
     # As written, with any `v`: images are usually tagged so.
     text: str
     tag: str = ""
+    # Its tag starts with the chart's name, so no image was built for it.
+    is_chart_only: bool = False
 
     @property
     def chart(self) -> str:
@@ -55,6 +57,13 @@ def building(project: Project) -> Version | None:
     return max(pushed or tags, default=None)
 
 
+def of_operator(project: Project) -> Version | None:
+    """The last release of the operator itself that HEAD has."""
+    tags = [version for version in _tags(project, "--merged") if not version.is_chart_only]
+    at_head = [version for version in _tags(project, "--points-at") if not version.is_chart_only]
+    return max(at_head or [version for version in tags if version.final] or tags, default=None)
+
+
 def last_release(project: Project, below: Version | None) -> Version | None:
     """The highest release that HEAD descends from, below the version being built.
 
@@ -82,4 +91,5 @@ def _tags(project: Project, relation: str) -> list[Version]:
         return []
     prefix = rf"^{re.escape(project.name)}[-/]" if project.chart_dir else "^$"
     names = git.output(project.root, "tag", "--no-column", relation, "HEAD").split()
-    return [version for name in names if (version := parse(re.sub(prefix, "", name), name))]
+    parsed = (parse(re.sub(prefix, "", name), name) for name in names)
+    return [each._replace(is_chart_only=each.tag != each.text) for each in parsed if each]

@@ -1,0 +1,1 @@
+"""`test`: installs, upgrades and rolls back a chart on a throwaway API server."""
