@@ -301,6 +301,13 @@ publish:
   # A project from before this question has that workflow.
   default: "{= not adopt or previous != {} =}"
 
+tag_pattern:
+  type: str
+  help: Your release tags, with * for the version (empty for v* and CHART-v*)
+  ask: false
+  default: ""
+  validator: "{% if not tag_pattern | regex_search('^([-\\\\w./@]*[*][-\\\\w./]*)?\\\\Z') is string %}Write one * for the version, as in operator/v*.{% endif %}"
+
 crds_subchart:
   type: bool
   help: |-

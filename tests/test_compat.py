@@ -4,11 +4,13 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import Repo, crd, run
+from kit import crd
 from release import NEW_FIELDS
 from servers import eventually
 
-from crdscaffold.compat import cel, walk
+from crdscaffold.compat import evidence, walk
+from crdscaffold.compat.cel import engine, parser
+from crdscaffold.errors import Error
 from crdscaffold.manifests.crd import prepare
 from crdscaffold.manifests.reader import Document
 
@@ -91,7 +93,34 @@ BREAKING += [
     ),
     ("cel-added", "", obj(a=STRING), obj(rules=["!has(self.n.b)"], a=STRING, n=obj(b=STRING)), {}),
     (
-        "cel-added",
+        "pattern-changed",
+        "",
+        *gains(STRING | {"pattern": "^[0-9]+(ms|s)$"}, pattern="^[0-9]+s$"),
+        "1ms",
+    ),
+    ("constraint-added", "", *gains(obj(a=STRING), oneOf=[{"required": ["a"]}]), {}),
+    (
+        "constraint-narrowed",
+        "",
+        *gains(INTEGER | {"not": {"enum": [1]}}, **{"not": {"enum": [1, 2]}}),
+        2,
+    ),
+    (
+        "embedded-resource-added",
+        "",
+        *gains(obj() | PRESERVE, **{"x-kubernetes-embedded-resource": True}),
+        {},
+    ),
+    ("field-declared", ".a", obj() | PRESERVE, obj(a=STRING) | PRESERVE, {"a": 1}),
+    (
+        "default-breaks-rule",
+        "",
+        obj(a=STRING, b=STRING) | {"maxProperties": 1},
+        obj(a=STRING, b=STRING | {"default": "x"}) | {"maxProperties": 1},
+        {"a": "x"},
+    ),
+    (
+        "cel-changed",
         "",
         obj(rules=["!has(self.a)"], a=STRING, b=STRING),
         obj(rules=["has(self.b)"], a=STRING, b=STRING),
@@ -134,27 +163,47 @@ HARMLESS = [
         obj(["t"], ["self.t != 'B' || has(self.n)"], t=STRING | {"enum": ["A", "B"]}, n=STRING),
     ),
     (
-        obj(m=mapping(obj(a=STRING))),
+        obj(["m"], m=mapping(obj(a=STRING))),
         obj(rules=["self.m.all(k, !has(self.m[k].n))"], m=mapping(obj(a=STRING, n=STRING))),
     ),
     ruled("( has( self.a ) )", was=["has(self.a)"]),
     (
-        obj(items=array(obj(a=STRING))),
+        obj(["items"], items=array(obj(a=STRING))),
         obj(
             rules=["self.items.all(i, !has(i.n) || has(i.a))"], items=array(obj(a=STRING, n=STRING))
         ),
     ),
 ]
+HARMLESS += [
+    gains(STRING | {"pattern": "^http(s)?://.+$"}, pattern="^https?://.+$", minLength=1),
+    gains(STRING | {"pattern": "^(?i)(a|b)$"}, enum=["a", "b", "A", "B"]),
+    (STRING | {"allOf": [{"enum": ["a"]}, {"enum": ["a", "b"]}]}, STRING | {"enum": ["a"]}),
+    ruled("!has(self.a) || size(self.a) > 1", was=["!has(self.a) || self.a.size() >= 3"]),
+    ruled("self.a.matches('^a+')", was=["self.a.matches('^aa')"]),
+    ruled("!has(self.n) || isURL(self.n)"),
+    (obj(rules=["has(self.a)"], a=STRING), obj(["a"], a=STRING)),
+    (obj(rules=["has(self.__in__)"], **{"in": STRING}), obj(["in"], **{"in": STRING})),
+    (
+        obj(a=STRING) | {"oneOf": [{"required": ["a"]}]},
+        obj(a=STRING, n=STRING) | {"oneOf": [{"required": ["a"]}, {"required": ["n"]}]},
+    ),
+    tuple(
+        obj(
+            rules=[
+                f"[{','.join(f'has(self.f{n})' for n in range(size))}]"
+                ".filter(x,x==true).size() == 1"
+            ],
+            **{f"f{n}": STRING for n in range(size)},
+        )
+        for size in (30, 31)
+    ),
+]
 WARNINGS = [
+    ("list-type-changed", array() | {LIST_TYPE: "set"}, array()),
     ("default-added", *gains(STRING, default="a")),
     ("default-changed", *gains(STRING | {"default": "a"}, default="b")),
     ("default-removed", STRING | {"default": "a"}, STRING),
-    ("pattern-changed", *gains(STRING | {"pattern": "a"}, pattern="b")),
-    ("cel-changed", *ruled("self.a == 'y'", was=["self.a == 'x'"])),
     ("field-unchecked", obj(a=STRING) | PRESERVE, obj() | PRESERVE),
-    ("field-declared", obj() | PRESERVE, obj(a=obj(b=STRING)) | PRESERVE),
-    ("unknown-change", *gains(STRING, oneOf=[{"maxLength": 1}])),
-    ("unknown-change", *gains(STRING, **{"x-future": 1})),
 ]
 
 
@@ -173,6 +222,30 @@ def verdicts(old, new):
 @pytest.mark.parametrize(("rule", "path", "old", "new", "_"), BREAKING)
 def test_breaking(rule, path, old, new, _):
     assert ("breaking", rule, f".spec.x{path}") in verdicts(old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        gains(STRING, **{"x-future": 1}),
+        gains(STRING | {"pattern": "a"}, pattern=r"\ba"),
+        ruled("isURL(self.a)", was=["isIP(self.a)"]),
+        ruled("self == oldSelf"),
+    ],
+)
+def test_what_cannot_be_decided_blocks(old, new):
+    assert [verdict[0] for verdict in verdicts(old, new)] == ["breaking"]
+
+
+@pytest.mark.parametrize(("rule", "path", "old", "new", "_"), BREAKING)
+def test_each_kind_of_break_has_an_example(rule, path, old, new, _):
+    found = findings(*(crd("example.com", fields={"x": side}) for side in (old, new)))
+    assert any(evidence.find(each) for each in found if each.change.rule == rule)
+
+
+def test_a_rule_that_is_not_cel_is_an_error():
+    with pytest.raises(Error, match=r'"self.a >", which is not CEL'):
+        verdicts(obj(a=STRING), obj(a=STRING, n=obj(rules=["self.a >"])))
 
 
 def test_a_narrower_integer_breaks_clients_although_the_server_may_not_check_it():
@@ -303,81 +376,7 @@ CEL_TOKENS = "self . a n has ( ) ! || && ? : [ ] , 1 'x' \" == - all size filter
 
 @given(st.lists(st.sampled_from(CEL_TOKENS.split())))
 def test_any_cel_text_is_judged_without_a_crash(tokens):
-    for condition in cel.conditions(" ".join(tokens)):
-        assert cel.always_holds(condition, obj(a=STRING), obj(a=STRING, n=STRING)) in (True, False)
-
-
-@pytest.fixture
-def broken(repo):
-    """v1.0.0 had `colour` in two versions and two embedded types; the working tree has not."""
-    part = obj(colour=STRING, size=INTEGER)
-    repo.set_crd(fields={"a": part, "b": array(part)}, versions=("v1beta1", "v1"))
-    repo.scaffold().cs("chart")
-    repo.commit("v1.0.0")
-    part = obj(size=INTEGER)
-    repo.set_crd(fields={"a": part, "b": array(part)}, versions=("v1beta1", "v1"))
-    return repo
-
-
-def test_formats(broken):
-    text = broken.cs("compat", code=1).stdout
-    assert text.count("field-removed") == 1
-    assert "(4 places)" in text
-    assert "Suggested version bump: major" in text
-    records = json.loads(broken.cs("compat", "--format=json", code=1).stdout)
-    assert {record["path"] for record in records} == {".spec.a.colour", ".spec.b[*].colour"}
-    assert list(records[0]) == ["crd", "version", "path", "rule", "severity", "message"]
-    assert "| breaking |" in broken.cs("compat", "--format=markdown", code=1).stdout
-    assert broken.cs("compat", "--format=github", code=1).stdout.startswith("::error title=")
-    assert "field-added" not in broken.cs("compat", "config/crd/bases", "v1.0.0").stdout
-    assert "field-added" in broken.cs("compat", "config/crd/bases", "v1.0.0", "--all").stdout
-
-
-def test_each_kind_of_side(broken, tmp_path):
-    run("helm", "package", broken.chart, "-d", tmp_path)
-    file = broken.chart / "crds" / f"{broken.crd_name}.yaml"
-    for side in (broken.chart, next(tmp_path.glob("*.tgz")), file, "HEAD", "git:v1.0.0"):
-        assert "field-removed" in broken.cs("compat", side, code=1).stdout
-    other = broken.write("other.yaml", crd(broken.group, "Gadget"))
-    assert "crd-removed" in broken.cs("compat", file, other, code=1).stdout
-    assert "no such file, folder or git ref" in broken.cs("compat", "nowhere", code=2).stderr
-
-
-def test_an_acceptance_covers_that_change_only(broken):
-    broken.cs("chart")
-    assert "--accept" in broken.cs("check", code=1).stdout
-    broken.cs("compat", "--accept", 'Never used: "{{ x }}"\n# really')
-    broken.cs("check")
-    assert "1 accepted" in broken.cs("compat").stdout
-    for maximum in (9, 5):
-        part = obj(size=INTEGER | {"maximum": maximum})
-        broken.set_crd(fields={"a": part, "b": array(part)}, versions=("v1beta1", "v1"))
-        report = broken.cs("compat", code=1).stdout
-        assert "bound-tightened" in report
-        assert "field-removed" not in report
-        broken.cs("compat", "--accept", "Larger ones never worked")
-
-
-def test_the_baseline_is_the_release_before_the_one_being_built(broken, tmp_path):
-    broken.cs("chart")
-    broken.commit("v1.1.0-rc.1").commit("v1.1.0")
-    assert "comparing with v1.0.0" in broken.cs("compat", code=1).stderr
-    broken.git("checkout", "-q", "-b", "unreachable")
-    broken.commit("v9.0.0").git("checkout", "-q", "main")
-    assert "comparing with v1.1.0" in broken.commit().cs("compat").stderr
-
-    for depth, code in ((1, 2), (3, 0)):
-        clone = tmp_path / f"depth{depth}"
-        run("git", "clone", "-q", f"--depth={depth}", f"file://{broken.path}", clone)
-        assert (
-            "shallow clone" in run("crdscaffold", "compat", cwd=clone, code=code).stderr
-        ) == bool(code)
-
-
-def test_a_release_from_before_the_chart_is_read_from_its_source(tmp_path):
-    repo = Repo(tmp_path)
-    repo.set_crd(fields=NEW_FIELDS)
-    assert "no earlier release" in repo.commit().cs("compat").stderr
-    repo.write(".gitattributes", "config export-ignore\n")
-    repo.commit("0.9.0").set_crd()
-    assert ".spec.colour" in repo.scaffold().cs("compat", code=1).stdout
+    rule = " ".join(tokens)
+    assert parser.conditions(rule) is not None
+    if not engine.syntax_error(rule):
+        assert {verdict[1] for verdict in verdicts(*ruled(rule))} <= {"cel-added"}

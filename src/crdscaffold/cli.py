@@ -25,6 +25,10 @@ def _project(parser: Parser) -> None:
     group.add_argument("--webhook-source", metavar="PATH", help="the same; '' skips it")
 
 
+def _tags(parser: Parser) -> None:
+    parser.add_argument("--tag-pattern", metavar="GLOB", help="the release tags; * is the version")
+
+
 def _flag(parser: Parser, name: str, text: str) -> None:
     parser.add_argument(name, action="store_true", help=text)
 
@@ -60,7 +64,7 @@ def _new(parser: Parser) -> None:
         metavar="NAME=VALUE",
         help="an answer: chart_name, chart_dir, adopt, description, image_repository, "
         "oci_registry, kustomization, crd_source, rbac_source, webhook_source, serves_webhooks, "
-        "crds_subchart, crd_names, generate or publish",
+        "crds_subchart, crd_names, generate, publish or tag_pattern",
     )
     parser.add_argument("-a", "--answers-file", metavar="FILE", help="for a second chart")
     _flag(parser, "--no-import", "follow no kustomization, and keep the stock manager")
@@ -93,6 +97,9 @@ def _compat(parser: Parser) -> None:
     parser.add_argument(
         "--accept", metavar="REASON", help="record the breaking changes as intended"
     )
+    for name, what in (("--path", "at or below this path"), ("--rule", "of this rule")):
+        parser.add_argument(name, action="append", default=[], help=f"accept only those {what}")
+    _flag(parser, "--standing", "accept later changes at that --path too; * stands for any text")
 
 
 def _chart(parser: Parser) -> None:
@@ -200,7 +207,7 @@ _COMMANDS: dict[str, tuple[str, str, str, list[Callable[[Parser], None]]]] = {
         "compat.compat",
         "find breaking CRD changes",
         "compat v1.2.0 config/crd --format markdown",
-        [_compat, _plain_http, _context, _project],
+        [_compat, _tags, _plain_http, _context, _project],
     ),
     "import": (
         "generate.import_",

@@ -31,6 +31,8 @@ class Project(NamedTuple):
     subchart: bool
     # The sources that flags name in place of the answers. None: a flag leaves that one out.
     flagged: Mapping[str, Path | None]
+    # The release tags, with `*` for the version. Empty: the usual ones.
+    tag_pattern: str = ""
 
     @property
     def chart(self) -> Path:
@@ -131,13 +133,16 @@ def find(flags: Mapping[str, Any], start: Path | None = None) -> Project:
             f"{show(chart)}: not a chart, since it has no Chart.yaml",
             "Correct chart_dir or --chart-dir.",
         )
+    tags = str(flags.get("tag_pattern") or answers.get("tag_pattern") or "")
+    if tags and tags.count("*") != 1:
+        raise Error(f"{tags}: not a tag pattern", "Write one * for the version, as in operator/v*.")
     if chart is None or chart == answered:
-        return of_answers(root, file, answers)._replace(flagged=flagged)
+        return of_answers(root, file, answers)._replace(flagged=flagged, tag_pattern=tags)
     is_ours = (chart / "templates" / "crds.yaml").exists() and any(
         (chart / place / "_crds.tpl").exists() for place in (LIBRARY, "templates")
     )
     subchart = is_ours and (chart / "charts/crds/Chart.yaml").exists()
-    return Project(root, file, {}, chart, not is_ours, subchart, flagged)
+    return Project(root, file, {}, chart, not is_ours, subchart, flagged, tags)
 
 
 def of_answers(root: Path, file: Path, answers: Data) -> Project:

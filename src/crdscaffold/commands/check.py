@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from crdscaffold import conflicts, plan, tools
 from crdscaffold.commands import update
 from crdscaffold.compat import gate, report
-from crdscaffold.console import paint, show
+from crdscaffold.console import count, paint, show
 from crdscaffold.errors import FOUND, OK
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.project import STATE, Project, find
@@ -98,8 +98,11 @@ def _proof(proof: accepted.Verdict) -> bool:
 
 def _compatible(project: Project, crds: dict[str, Crd], building: Version | None) -> bool:
     tag, findings = gate.since_last_release(project, crds, building)
-    if breaks := report.breaking(findings):
+    breaks, warnings = report.breaking(findings), report.grouped(report.warnings(findings))
+    if breaks or warnings:
         form = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
-        print(report.render(findings, form), gate.HOW_TO_ACCEPT, sep="\n")
+        print(report.render(findings, form), *([gate.HOW_TO_ACCEPT] if breaks else []), sep="\n")
     what = f"compatible with {tag}" if tag else "no earlier release to stay compatible with"
-    return _verdict(not breaks, what)
+    return _verdict(
+        not breaks, f"{what}, with {count(len(warnings), 'warning')}" if warnings else what
+    )

@@ -14,13 +14,13 @@ def compat(args: Namespace) -> int:
     project = find(vars(args))
     if args.accept is not None and not args.accept.strip():
         raise Error("--accept needs a reason", 'Say why the break is intended: --accept "..."')
+    if (args.path or args.rule or args.standing) and not args.accept:
+        raise Error("--path, --rule and --standing narrow --accept", 'Add --accept "the reason".')
+    if args.standing and not args.path:
+        raise Error("--standing needs --path", "Name the place: --path .spec.template")
     findings = _findings(args, project)
-    if args.accept and (breaks := report.breaking(findings)):
-        with plan.locked(project.root):
-            files = accepted.with_entries(breaks, args.accept, project.root)
-            plan.apply(plan.changes(files, project.root), project.root)
-        path = console.show(accepted.path_in(project.root))
-        console.note(f"accepted {console.count(len(breaks), 'change')}; commit {path}")
+    if args.accept:
+        _accept(args, project, report.breaking(findings))
         findings = accepted.apply(findings, project.root)
     print(report.render(findings, args.format, everything=args.all))
     if not report.breaking(findings):
@@ -32,6 +32,27 @@ def compat(args: Namespace) -> int:
             )
         )
     return FOUND
+
+
+def _accept(args: Namespace, project: Project, breaks: list[Finding]) -> None:
+    chosen = [
+        finding
+        for finding in breaks
+        if any(accepted.is_under(finding.path, pattern) for pattern in args.path or ["."])
+        and finding.change.rule in (args.rule or [finding.change.rule])
+    ]
+    if args.standing:
+        entries = accepted.for_paths(args.path, args.rule, args.accept)
+    elif chosen:
+        entries = accepted.for_changes(chosen, args.accept)
+    else:
+        console.note("there is no such breaking change, so nothing was recorded")
+        return
+    with plan.locked(project.root):
+        files = accepted.with_entries(entries, project.root)
+        plan.apply(plan.changes(files, project.root), project.root)
+    path = console.show(accepted.path_in(project.root))
+    console.note(f"accepted {console.count(len(chosen), 'change')}; commit {path}")
 
 
 def _findings(args: Namespace, project: Project) -> list[Finding]:

@@ -89,7 +89,7 @@ def _upgrade(
         return f"{len(findings)} refused on purpose" if findings else "all still accepted"
 
     _step(f"the values of {tag}", accept_values)
-    upgrade = Upgrade(on, release, old, new, accepted.places(project.root))
+    upgrade = Upgrade(on, release, old, new, partial(accepted.covers, project.root))
     _step(f"install {tag}", upgrade.install_last)
     _step(f"upgrade from {tag}", upgrade.upgrade)
     _step(f"go back to {tag}", upgrade.go_back)

@@ -1,6 +1,6 @@
 """What a rule reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
 Severity = Literal["breaking", "warning", "info"]
@@ -8,6 +8,10 @@ Severity = Literal["breaking", "warning", "info"]
 # Steps in a path that are not a field's name: every item of a list, and every value of a map.
 ITEMS, VALUES = 0, 1
 Steps = tuple[str | int, ...]
+
+
+class BadRule(Exception):
+    """A CEL rule, and what is wrong with it."""
 
 
 class Change(NamedTuple):
@@ -23,6 +27,8 @@ class Change(NamedTuple):
     # so unlike the message it must never be reworded.
     detail: str = ""
     accepted: bool = False
+    # Values that may show it, where the rule knows better than a general search.
+    probes: Callable[[], Iterable[Any]] | None = None
 
 
 class Finding(NamedTuple):
@@ -34,6 +40,10 @@ class Finding(NamedTuple):
     steps: Steps | None = None
     # Tells a type that is embedded in many places from fields that only share a name.
     likeness: str = ""
+    # The version's old and new schema.
+    schemas: tuple[dict[str, Any], dict[str, Any]] | None = None
+    # The type of Kubernetes' own that the change is in, and that type's path.
+    inside: tuple[str, str] | None = None
 
 
 def path_of(steps: Steps) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -59,7 +58,7 @@ def _enum(old: Data, new: Data) -> Iterator[Change]:
         return value is not None and json.dumps(value, sort_keys=True) not in allowed
 
     lost = list(filter(outside, was or [])) if now else []
-    if now and not was:
+    if now and not was and not _is_spelled_out(old, now):
         message = f"Only {brief(now)} are allowed now, so objects with another value {REJECTED}."
         yield Change("enum-introduced", "breaking", message, outside, detail=repr(sorted(allowed)))
     elif lost:
@@ -67,6 +66,28 @@ def _enum(old: Data, new: Data) -> Iterator[Change]:
         yield Change("enum-narrowed", "breaking", message, outside, detail=repr(lost))
     else:
         yield harmless("enum-widened", "Every value that was allowed still is")
+
+
+def _is_spelled_out(old: Data, values: list[Any]) -> bool:
+    """The old pattern or bounds admitted no other value."""
+    if kinds(old) == {"integer"}:
+        low, high = _bound(old, "minimum")[0], _bound(old, "maximum")[0]
+        return high - low < len(values) and all(n in values for n in range(int(low), int(high) + 1))
+    if kinds(old) == {"string"} and "pattern" in old:
+        from crdscaffold.compat import patterns
+
+        return patterns.admits_all(patterns.any_of([v for v in values if isinstance(v, str)]), old)
+    return kinds(old) == {"boolean"} and True in values and False in values
+
+
+def _was_implied(old: Data, keyword: str, limit: float) -> bool:
+    """The old pattern or fields left no room beyond that limit."""
+    if keyword.endswith("Length") and "pattern" in old:
+        from crdscaffold.compat import patterns
+
+        beyond = {"maxLength": limit - 1} if keyword == "minLength" else {"minLength": limit + 1}
+        return patterns.search(old | beyond) == (None, True)
+    return keyword == "minProperties" and len(old.get("required") or []) >= limit
 
 
 def _bound(schema: Data, keyword: str) -> tuple[float, bool]:
@@ -99,7 +120,8 @@ def _limit(keyword: str, kind: str) -> None:
             return bool(sign * size > sign * now or (exclusive and size == now))
 
         what = f"{keyword} went from {state(old)} to {state(new)}"
-        if kind in kinds(old) and (sign * now, not exclusive) < (sign * was, not was_exclusive):
+        is_tighter = (sign * now, not exclusive) < (sign * was, not was_exclusive)
+        if kind in kinds(old) and is_tighter and not _was_implied(old, keyword, now):
             message = f"{what}, so objects beyond it {REJECTED}."
             yield Change(
                 "bound-tightened", "breaking", message, beyond, detail=f"{keyword} {state(new)}"
@@ -133,20 +155,21 @@ def _multiple(old: Data, new: Data) -> Iterator[Change]:
 @RULES.on("pattern")
 def _pattern(old: Data, new: Data) -> Iterator[Change]:
     was, now = old.get("pattern"), new.get("pattern")
-    if not now or "string" not in kinds(old) or now in (".*", "^.*"):
+    if not now or "string" not in kinds(old):
         yield harmless("pattern-removed", "No string is limited by a new pattern")
         return
-    hits = None
-    # Go's syntax is Python's, but for classes such as [[:alpha:]] and \p{L}.
-    if not re.search(r"\[\[|\[:|\\[pPzQ]", now):
-        try:
-            compiled = re.compile(now, re.ASCII)
-            hits = lambda value: isinstance(value, str) and not compiled.search(value)  # noqa: E731
-        except re.error:
-            pass
-    if was:
-        message = f"The pattern changed to {brief(now)}, and objects may no longer match it."
-        yield Change("pattern-changed", "warning", message, hits, detail=now)
-    else:
-        message = f"The pattern {brief(now)} is new, so objects that do not match it {REJECTED}."
-        yield Change("pattern-added", "breaking", message, hits, detail=now)
+    from crdscaffold.compat import patterns
+
+    example, is_complete = patterns.search(old, now)
+    if example is None and is_complete:
+        yield harmless("pattern-widened", "Every string that was allowed matches the new pattern")
+        return
+    what = f"The pattern changed to {brief(now)}" if was else f"The pattern {brief(now)} is new"
+    yield Change(
+        "pattern-changed" if was else "pattern-added",
+        "breaking",
+        f"{what}, so objects that do not match it {REJECTED}.",
+        lambda value: isinstance(value, str) and not patterns.matches(now, value),
+        detail=now,
+        probes=None if example is None or "enum" in old else lambda: [example],
+    )

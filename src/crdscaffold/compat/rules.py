@@ -1,60 +1,83 @@
-"""Judges one schema node, and holds the rules for its type, fields, default and CEL."""
+"""Judges one schema node, and holds the rules for its type, fields, lists and default."""
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
-from crdscaffold.compat import cel, limits
-from crdscaffold.compat.finding import Change
+from crdscaffold.compat import limits
+from crdscaffold.compat.finding import Change, Severity
 from crdscaffold.compat.keywords import (
+    COMBINATORS,
+    COUNTS,
+    EMBEDDED,
     INT_OR_STRING,
     KINDS,
     PRESERVE,
     REJECTED,
+    VALIDATIONS,
     Rules,
     brief,
+    flattened,
     harmless,
     kinds,
+    moved_defaults,
+    same,
 )
 from crdscaffold.manifests.reader import Data
 
 RULES = Rules(limits.RULES)
 
+_LOGIC = {VALIDATIONS, *COMBINATORS}
+_OF_LIMITS = {keywords for keywords, _ in limits.RULES}
+_DOCUMENTATION = ("description", "title", "example", "externalDocs")
+
 
 def changes(old: Data, new: Data) -> Iterator[Change]:
-    """What differs in the node itself, not in the nodes below it."""
+    """What differs in the node itself, not in the nodes below it. The two share a type."""
     old, new = _plain(old), _plain(new)
     differing = {key for key in old.keys() | new.keys() if not same(old.get(key), new.get(key))}
-    if not kinds(old) & kinds(new):
-        yield from _type(old, new)
-        return
     for keywords, rule in RULES:
-        for change in rule(old, new) if keywords & differing else ():
-            # A closed set of values can be tried one by one.
-            if change.severity == "breaking" and change.hits and old.get("enum"):
-                values = old["enum"] + ([None] if old.get("nullable") else [])
-                if not any(map(change.hits, values)):
-                    change = harmless(change.rule, "The new limit admits every allowed value")
+        for change in () if keywords.isdisjoint(differing) else rule(old, new):
+            constraint = (
+                {key: new[key] for key in keywords & new.keys()} if keywords in _OF_LIMITS else {}
+            )
+            if change.rule == "newly-required":
+                constraint = {"required": [change.field]}
+            if change.severity == "breaking" and _was_met(old, new, change, constraint):
+                change = harmless(change.rule, "The old schema admitted nothing that this refuses")
             yield change
+    is_read = (_LOGIC | set(COUNTS)) & new.keys() and any(moved_defaults(old, new, ()))
+    if _LOGIC & differing & new.keys() or is_read:
+        from crdscaffold.compat.logic import Logic
+
+        yield from Logic(old, new).changes()
+    elif _LOGIC & differing:
+        yield harmless("constraint-removed", "A constraint is gone")
     # The walk follows `items`, and whatever else no rule answers for is reported.
-    for keyword in sorted(differing.difference(["items"], *(keywords for keywords, _ in RULES))):
-        if keyword not in new and keyword in ("allOf", "anyOf", "oneOf", "not"):
-            yield harmless("constraint-removed", f"The {keyword} constraint is gone")
-        else:
-            yield unknown(keyword)
+    for keyword in sorted(differing - _understood()):
+        yield unknown(keyword)
+
+
+@cache
+def _understood() -> set[str]:
+    return {"items"}.union(_LOGIC, *(keywords for keywords, _ in RULES))
 
 
 def unknown(keyword: str) -> Change:
-    return Change(
-        "unknown-change",
-        "warning",
-        f"{keyword} changed, and no rule can tell what that does to existing objects.",
-    )
+    message = f"{keyword} changed, and no rule can tell what that does to existing objects."
+    return Change("unknown-change", "breaking", message, detail=keyword)
 
 
-def same(old: Any, new: Any) -> bool:
-    """Python takes 1 for true; Kubernetes does not."""
-    return bool(old == new) and isinstance(old, bool) == isinstance(new, bool)
+def _was_met(old: Data, new: Data, change: Change, constraint: Data) -> bool:
+    if change.hits and old.get("enum"):
+        # A closed set of values can be tried one by one.
+        return not any(map(change.hits, old["enum"] + ([None] if old.get("nullable") else [])))
+    if constraint and (_LOGIC & old.keys() or constraint.keys() & COUNTS):
+        from crdscaffold.compat.logic import Logic
+
+        return Logic(old, new).implies(constraint)
+    return False
 
 
 def _plain(schema: Data) -> Data:
@@ -69,13 +92,13 @@ def _plain(schema: Data) -> Data:
     }
 
 
-@RULES.on("description", "title", "example", "externalDocs")
+@RULES.on(*_DOCUMENTATION)
 def _description(old: Data, new: Data) -> Iterator[Change]:
     yield harmless("description-changed", "The documentation changed")
 
 
 @RULES.on("type", INT_OR_STRING)
-def _type(old: Data, new: Data) -> Iterator[Change]:
+def retyped(old: Data, new: Data) -> Iterator[Change]:
     was, now = (
         "int-or-string" if side.get(INT_OR_STRING) else side.get("type", "any")
         for side in (old, new)
@@ -110,6 +133,20 @@ def _required(old: Data, new: Data) -> Iterator[Change]:
             )
     for name in sorted((was - now) & (new.get("properties") or {}).keys()):
         yield harmless("now-optional", "The field is now optional")._replace(field=name)
+
+
+@RULES.on("properties")
+def _null_kept(old: Data, new: Data) -> Iterator[Change]:
+    """A null used to be dropped or defaulted before any constraint saw it."""
+    before = old.get("properties") or {}
+    for name, field in (new.get("properties") or {}).items():
+        if field.get("nullable") and name in before and not before[name].get("nullable"):
+            counts = "maxProperties" in new or any(
+                repr(name) in str(new.get(k)) for k in COMBINATORS
+            )
+            if counts or "enum" in flattened(field) or ("default" in field and VALIDATIONS in new):
+                message = "A null is kept now, so a manifest with one may fail the other limits."
+                yield Change("null-kept", "breaking", message, field=name)
 
 
 @RULES.on("nullable")
@@ -155,14 +192,18 @@ def _list_type(old: Data, new: Data) -> Iterator[Change]:
         return len({json.dumps(mark, sort_keys=True) for mark in marks}) < len(marks)
 
     effect = f"objects with repeated entries {REJECTED}"
-    if now == "atomic":
-        effect = "server-side apply replaces the whole list, with the entries that others own"
+    is_looser = was != "atomic" and (
+        now == "atomic" or (was == "map" and (not keys or {*keys} > {*old_keys}))
+    )
+    severity: Severity = "warning" if is_looser else "breaking"
+    if is_looser:
+        effect = "objects stay valid, but server-side apply merges it otherwise"
     if was != now:
         message = f"The list type went from {was} to {now}, so {effect}."
-        yield Change("list-type-changed", "breaking", message, repeats, detail=f"{now} {keys}")
+        yield Change("list-type-changed", severity, message, repeats, detail=f"{now} {keys}")
     elif old_keys != keys:
         message = f"The list's keys went from {brief(old_keys)} to {brief(keys)}, so {effect}."
-        yield Change("list-map-keys-changed", "breaking", message, repeats, detail=repr(keys))
+        yield Change("list-map-keys-changed", severity, message, repeats, detail=repr(keys))
     else:
         yield harmless("list-type-stated", "The list behaves as it did")
 
@@ -190,38 +231,19 @@ def _default(old: Data, new: Data) -> Iterator[Change]:
         yield Change("default-changed", "warning", message)
 
 
-@RULES.on("x-kubernetes-validations")
-def _validations(old: Data, new: Data) -> Iterator[Change]:
-    was, now = (
-        {
-            (condition, bool(entry.get("optionalOldSelf"))): entry["rule"]
-            for entry in side.get("x-kubernetes-validations") or []
-            for condition in cel.conditions(entry["rule"])
-        }
-        for side in (old, new)
-    )
-
-    def implied(before: cel.Node, after: cel.Node) -> bool:
-        return set(cel.operands(before, "||")) <= set(cel.operands(after, "||"))
-
-    dropped = [gone for gone, _ in was if not any(implied(gone, kept) for kept, _ in now)]
-    risky = {
-        now[key]: key[0]
-        for key in now
-        if not any(implied(before, key[0]) and optional >= key[1] for before, optional in was)
-        and not cel.always_holds(key[0], old, new)
-    }
-    for rule, condition in risky.items():
-        text = brief(" ".join(rule.split()))
-        # A dropped condition about the same fields may be this one, rewritten.
-        if any(cel.fields(gone) & cel.fields(condition) for gone in dropped):
-            message = f"A rule changed to {text}, and existing objects may fail it."
-            yield Change("cel-changed", "warning", message, detail=rule)
-        else:
-            message = f"The rule {text} is new, so objects that fail it {REJECTED}."
-            yield Change("cel-added", "breaking", message, detail=rule)
-    if not risky:
-        yield harmless("cel-harmless", "The rules changed in a way that no old object can trip")
+@RULES.on(EMBEDDED)
+def _embedded(old: Data, new: Data) -> Iterator[Change]:
+    fields = new.get("properties") or {}
+    if new.get(EMBEDDED):
+        message = (
+            f"It is an embedded resource now, so objects without a valid kind in it {REJECTED}."
+        )
+        yield Change("embedded-resource-added", "breaking", message)
+    elif new.get(PRESERVE) and "metadata" not in fields:
+        yield harmless("embedded-resource-removed", "It need not be a resource any more")
+    else:
+        message = "It is no embedded resource any more, so its kind and metadata may be pruned."
+        yield Change("embedded-resource-removed", "breaking", message)
 
 
 def removed_field(name: str, parent: Data) -> Change:
@@ -238,7 +260,20 @@ def removed_field(name: str, parent: Data) -> Change:
 
 
 def added_field(name: str, old_parent: Data, schema: Data) -> Change:
-    if old_parent.get(PRESERVE) and "properties" in schema and not schema.get(PRESERVE):
-        message = "The field was kept as unknown, so keys that its new schema lacks are pruned."
-        return Change("field-declared", "warning", message, field=name)
+    if old_parent.get(PRESERVE) and schema.keys() - {
+        PRESERVE,
+        "nullable",
+        "default",
+        *_DOCUMENTATION,
+    }:
+        message = (
+            "The field was free-form, so a value that does not fit it now is refused or pruned."
+        )
+        return Change(
+            "field-declared",
+            "breaking",
+            message,
+            lambda value: isinstance(value, dict) and name in value,
+            name,
+        )
     return harmless("field-added", "The field is new")._replace(field=name)

@@ -1,7 +1,6 @@
 """Creates the operator's sample resources, and sees that they stay as they were."""
 
-from collections.abc import Collection, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from crdscaffold.cluster.api import CRDS, Api, Reply, wait_for
@@ -73,9 +72,9 @@ def require_present(api: Api, created: list[Created]) -> None:
 
 
 def require_unchanged(
-    api: Api, created: list[Created], accepted: Collection[tuple[str, str]]
+    api: Api, created: list[Created], accepted: Callable[[str, str], bool]
 ) -> None:
-    """`accepted` has the CRD and the path of each break that is on purpose."""
+    """`accepted` tells whether a loss in a CRD, at a path, is on purpose."""
     require_present(api, created)
     for each in created:
         served = served_versions(api.must("GET", f"{CRDS}/{each.crd}"))
@@ -87,7 +86,7 @@ def require_unchanged(
         if version in served:
             was = {key: value for key, value in each.stored.items() if key != "metadata"}
             for path in map(path_of, _lost(was, reply.data, ())):
-                if not any(crd == each.crd and fnmatchcase(path, at) for crd, at in accepted):
+                if not accepted(each.crd, path):
                     remedy = f"Restore that field in the CRD. {HOW_TO_ACCEPT}"
                     raise Error(f"{each.title} lost its {path}", remedy, FOUND)
 

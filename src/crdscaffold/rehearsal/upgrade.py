@@ -1,7 +1,7 @@
 """The upgrade from the last release, as its users will do it, and the way back."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable
 
 from crdscaffold import tools
 from crdscaffold.cluster import survey
@@ -27,7 +27,7 @@ class Upgrade:
         release: Release,
         old: Subject,
         new: Subject,
-        accepted: Collection[tuple[str, str]],
+        accepted: Callable[[str, str], bool],
     ) -> None:
         self.stage, self.release, self.old, self.new = stage, release, old, new
         self.accepted = accepted

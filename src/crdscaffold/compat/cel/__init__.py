@@ -1,0 +1,1 @@
+"""CEL rules: their tree, their result for a value, and whether one follows from others."""
