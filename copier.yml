@@ -31,6 +31,7 @@ _skip_if_exists:
 # that every version has, or a default.
 _exclude:
   - |
+    /.crdscaffold/setup
     /.crdscaffold/source
     {% if _copier_operation == 'update' %}
     /Makefile
@@ -353,13 +354,14 @@ registry:
   type: str
   default: "oci://{= oci_registry | lower | regex_replace('^oci://|/$', '') =}"
 
-# Where this template lives, in a form that works from any folder and holds no password.
+# Where this template lives, in a form that works from any folder and in CI, and holds no password.
 # `crdscaffold new` renders a copy inside its wheel, and passes where that copy came from.
 template_url:
   when: false
   type: str
   default: >-
-    {% set url = _origin | default(_copier_answers._src_path) %}
+    {% set url = _origin | default(_copier_answers._src_path)
+    | regex_replace('^(git[+])?(ssh://)?git@(github[.]com|gitlab[.]com)[:/](.*?)([.]git)?/?$', 'https://\\3/\\4.git') %}
     {=- url | regex_replace('^((git[+])?https?://)[^/]*@', '\\1') if url | regex_search('^[-+.@\\w]+:') else url | expanduser | realpath =}
 
 # What the user has to do by hand, because it is in a file of theirs.
@@ -367,11 +369,20 @@ advice:
   when: false
   type: str
   default: |
+    {% if template_url | regex_search('^(/|(git[+])?file:)') %}
+
+    The template is pinned to {= template_url =}, which only this machine has, so CI cannot
+    install the helper. Before you push, set _src_path in {= _copier_conf.answers_file =} to its https address.
+    {% elif not template_url | regex_search('^((git[+])?https?|gh|gl):') %}
+
+    The template is pinned to {= template_url =}, which CI can clone only with a key.
+    If it has an https address, set _src_path in {= _copier_conf.answers_file =} to that.
+    {% endif %}
     {% if makefile == 'GNUmakefile' and not second_chart %}
 
     You have a GNUmakefile, so add this line at its end:
 
-      include .crdscaffold/*.mk
+      -include .crdscaffold/*.mk
     {% elif makefile and not second_chart %}
 
     Where {= makefile =} has a target of the same name, ours is crdscaffold-<name>.

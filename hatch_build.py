@@ -22,6 +22,9 @@ def describe(root):
     pushed = git("branch", "--remotes", "--contains", "HEAD", "--list", "origin/*")
     url = (pushed and git("remote", "get-url", "origin")) or str(root)
     url = re.sub(r"^(https?://)[^/]*@", r"\1", url)
+    # Copier takes a bare repository's path for a folder of templates.
+    if (root / url / "HEAD").is_file():
+        url = (root / url).resolve().as_uri()
     return {
         "version": tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"][
             "version"

@@ -27,7 +27,7 @@ def run(*args, cwd=None, code=0, stdin=None, env=None):
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=600,
+        timeout=300,
         check=False,
     )
     done.all = done.stdout + done.stderr

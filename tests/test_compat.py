@@ -231,6 +231,7 @@ def test_breaking(rule, path, old, new, _):
         gains(STRING | {"pattern": "a"}, pattern=r"\ba"),
         ruled("isURL(self.a)", was=["isIP(self.a)"]),
         ruled("self == oldSelf"),
+        tuple(obj(a=a) | PRESERVE | {"maxProperties": 1} for a in gains(STRING, default="a")),
     ],
 )
 def test_what_cannot_be_decided_blocks(old, new):

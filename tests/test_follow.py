@@ -166,7 +166,7 @@ def test_webhooks_that_clash_with_an_edit_change_nothing(synced):
     )
     synced.write("config/webhook/manifests.yaml", webhook_configuration(synced.group))
     before = synced.files()
-    assert "copier update -d webhook_source=config/webhook" in synced.cs("chart", code=2).stderr
+    assert "-d webhook_source=config/webhook" in synced.cs("chart", code=2).stderr
     assert synced.files() == before
 
 

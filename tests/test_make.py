@@ -1,6 +1,8 @@
 """copier copy, the make targets, and the helper's installation."""
 
 import json
+import os
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -8,6 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 from kit import Repo, only, path_without, run
+
+from crdscaffold import scaffold
+from crdscaffold.errors import to_answer
+from crdscaffold.origin import Origin
 
 
 def copy(source, repo, *flags, cwd=None, code=0):
@@ -61,13 +67,66 @@ def test_make_installs_the_helper_at_the_templates_commit_once(template, tmp_pat
     else:
         template.git("tag", "v1.0.0")
         copy(f"git+file://{template.path}", repo)
-        (bare["PATH"] / "uv").unlink()
+        for program in (bare["PATH"] / "uv", *bare["PATH"].glob("python*")):
+            program.unlink()
+        (bare["PATH"] / "python3").symlink_to(shutil.which("false"))
+        (bare["PATH"] / "python3.12").symlink_to(os.path.realpath(sys.executable))
     template.edit("src/crdscaffold/commands/update.py", "in sync", "from a later commit")
     template.commit()
     assert "1 CRD in sync" in run("make", "sync-crds", cwd=repo.path, env=bare).stdout
     shutil.rmtree(template.path)
     again = run("make", "sync-crds", cwd=repo.path, env=bare | {"UV_OFFLINE": 1, "PIP_NO_INDEX": 1})
     assert again.all == "charts/op: 1 CRD in sync\n"
+
+
+@pytest.mark.parametrize(
+    ("origin", "stored", "said"),
+    [
+        ("git@github.com:acme/crdscaffold.git", "https://github.com/acme/crdscaffold.git", ""),
+        ("git+ssh://git@gitlab.com/a/b/c", "https://gitlab.com/a/b/c.git", ""),
+        ("git@git.example.com:a/b.git", "git@git.example.com:a/b.git", "only with a key"),
+        ("/srv/crdscaffold", "/srv/crdscaffold", "only this machine has"),
+    ],
+)
+def test_the_templates_address_is_one_that_ci_can_clone(repo, monkeypatch, origin, stored, said):
+    monkeypatch.setattr("crdscaffold.origin.find", lambda: Origin("1", origin, "abc", "abc"))
+    copied = scaffold.copy(repo.path, {})
+    holders = [path.name for path, text in copied.files.items() if stored.encode() in text]
+    assert holders == [".copier-answers.yml"]
+    assert said in copied.advice if said else copied.advice == ""
+
+
+def test_a_bare_repository_keeps_its_scheme(template, tmp_path):
+    run("git", "clone", "-q", "--bare", template.path, tmp_path / "bare")
+    run("git", "clone", "-q", tmp_path / "bare", tmp_path / "clone")
+    describe = runpy.run_path(template.path / "hatch_build.py")["describe"]
+    assert describe(tmp_path / "clone")["url"] == f"git+file://{tmp_path}/bare"
+
+
+def test_a_conflict_in_our_file_is_named_and_stops_none_of_theirs(repo):
+    repo.sources().write("Makefile", "build:\n\t@echo built\n")
+    ours = repo.scaffold().path / f".crdscaffold/{repo.name}.mk"
+    repo.edit(ours, "ifndef CRDSCAFFOLD\n", "<<<<<<< a\nifndef A\n=======\nifndef B\n>>>>>>> b\n")
+    done = repo.make("build")
+    assert (done.stdout, "has a merge conflict" in done.stderr) == ("built\n", True)
+    repo.make("chart-check", code=2)
+    ours.unlink()
+    assert repo.make("build").stdout == "built\n"
+
+
+def test_parallel_make_keeps_the_order_and_help_lists_our_targets(repo):
+    listing = r"""awk -F ':.*## ' '/^[-a-z]+:.*## / { print $$1 }' $(MAKEFILE_LIST)"""
+    repo.sources().write("Makefile", f"manifests:\n\t@sleep 1\nhelp:\n\t@{listing}\n")
+    repo.scaffold().make("-j4", "chart", "chart-check", "chart")
+    assert {"chart", "chart-test"} <= set(repo.make("help").stdout.split())
+    assert "chart-publish  Push" in repo.make("crdscaffold-help").stdout
+
+
+def test_the_printed_update_command_works_past_the_templates_last_tag(template, repo):
+    template.commit("v1.0.0").commit()
+    copy(template.path, repo.sources(), "--vcs-ref=HEAD")
+    run("sh", "-c", to_answer("crds_subchart=true"), cwd=repo.commit().path)
+    assert answers(repo)["crds_subchart"]
 
 
 def test_a_template_out_of_reach_is_explained(template, repo, bare):

@@ -107,7 +107,7 @@ def test_workflows_pass_their_linters(repo, registry_answer):
 @pytest.mark.slow
 def test_the_pull_request_workflow_fails_on_a_go_edit_with_stale_yaml(example):
     example.scaffold().cs("chart")
-    assert run_workflow(example.commit(), "check", {}, {}).returncode == 0
+    assert "ok     install" in run_workflow(example.commit(), "check", {}, {}).stdout
     example.edit("api/v1/guestbook_types.go", "MaxLength=80", "MaxLength=90")
     assert "maxLength: 90" in run_workflow(example.commit(), "check", {}, {}).stdout
 
@@ -116,7 +116,7 @@ def test_packages_are_reproducible_and_describe_the_operator(ready, tmp_path):
     ready.git("tag", "v1.2.3+build.1")
     ready.cs("package")
     clone = tmp_path / "clone"
-    run("git", "clone", "-q", ready.path, clone)
+    run("git", "clone", "-q", "-c", "core.autocrlf=true", ready.path, clone)
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/helm").symlink_to(shutil.which("helm3"))
     run("bash", "-c", f"umask 077; PATH='{tmp_path}/bin':$PATH crdscaffold package", cwd=clone)

@@ -3,6 +3,11 @@
 OK, FOUND, BAD_INPUT = 0, 1, 2
 
 
+def to_answer(assignment: str) -> str:
+    """The command that changes an answer. Copier would otherwise go to the template's last tag."""
+    return f"copier update --vcs-ref=:current: --defaults -d {assignment}"
+
+
 class Error(Exception):
     """What is wrong and what to do next. The command line prints it without a traceback."""
 

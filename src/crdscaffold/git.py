@@ -79,6 +79,12 @@ def export(folder: Path, commit: str, path: Path, target: Path) -> Path | None:
     return target / "tree" / relative
 
 
+def given_crlf(folder: Path) -> list[str]:
+    """The files under the folder whose line ends the checkout changed, as core.autocrlf does."""
+    rows = output(folder, "ls-files", "--eol", "-z").split("\0") if top(folder) else []
+    return [row.partition("\t")[2] for row in rows if row.split()[:2] == ["i/lf", "w/crlf"]]
+
+
 def conflict_stages(file: Path) -> list[bytes | None]:
     """The base, ours and theirs of a file that a merge left unresolved, where git has them."""
     if top(file.parent) is None:

@@ -32,6 +32,8 @@ def find() -> Origin:
             if url.startswith("file://"):
                 from urllib.parse import unquote, urlsplit
 
-                return built._replace(url=unquote(urlsplit(url).path))
+                # Copier takes a bare repository's path for a folder of templates.
+                if Path(path := unquote(urlsplit(url).path), ".git").exists():
+                    return built._replace(url=path)
             return built._replace(url=url if url.endswith(".git") else f"git+{url}")
     return built

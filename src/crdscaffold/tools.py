@@ -114,6 +114,13 @@ def background(
             child.wait()
 
 
+def show(program: str, *args: str | Path, env: Mapping[str, str]) -> int:
+    """Run a program that talks to the user, and give its exit code."""
+    import subprocess
+
+    return subprocess.call([require(program), *args], env={**os.environ, **env})
+
+
 def failure(doing: str, result: Result, remedy: str) -> Error:
     said = (result.err or result.text.strip() or f"exit code {result.code}").splitlines()
     return Error("\n    ".join([f"could not {doing}:", *said[-20:]]), remedy)

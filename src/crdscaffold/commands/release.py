@@ -41,7 +41,7 @@ def publish(args: Namespace) -> int:
 
 
 def _build(project: Project, args: Namespace, *, compat: bool) -> list[packaging.Package]:
-    version = versions.given(args.version) if args.version else versions.building(project)
+    version = versions.given(args.version) if args.version else versions.releasing(project)
     building = version or versions.given(str(project.metadata().get("version")))
     crds = check.run(project, building, compat=compat)
     if crds is None:

@@ -10,7 +10,7 @@ from crdscaffold.errors import FOUND, OK, Error
 from crdscaffold.project import Project
 from crdscaffold.sync import size
 from crdscaffold.tree import Tree
-from crdscaffold.upkeep import describe, job
+from crdscaffold.upkeep import describe, job, workflows
 from crdscaffold.upkeep.outcome import Outcome, Remark, Request
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def decide(project: Project, tree: Tree, request: Request, *, needs_readme: bool
         names = [describe.SCHEMA] if is_stale else []
     else:
         describe.require_resolved(project, tree)
+        tree = tree.with_files(workflows.wanted(project, tree))
     for name in (name for name in names if describe.is_maintained(project, tree, name)):
         if name == describe.README and not (needs_readme or tools.available("helm-docs")):
             remarks.append(

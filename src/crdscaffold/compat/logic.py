@@ -64,6 +64,8 @@ class Logic:
                 continue
             goal = self._abstract(condition, self.new)
             defaults = self._defaults_read(goal) if condition.when == "always" else []
+            if condition.keyword in COUNTS:
+                defaults = sorted(steps for steps in self.moved if len(steps) == 2)
             is_old = is_old or (condition.text in texts and condition.keyword in COUNTS)
             if (defaults or not is_old) and not self._holds(condition, number, bool(defaults)):
                 rule = _rule_name(condition, is_old, condition.keyword in dropped)

@@ -69,11 +69,13 @@ def pull(reference: str, folder: Path, *, plain_http: bool) -> Pulled | None:
         return Pulled(next(folder.glob("*.tgz")), digest_in(result))
     if version and result.err.endswith(f":{version.replace('+', '_')}: not found"):
         return None
-    raise tools.failure(
-        f"read {reference}",
-        result,
-        "Check the address and `helm registry login`. A registry without TLS needs --plain-http.",
-    )
+    remedy = "Check the address. A registry without TLS needs --plain-http."
+    if re.search(r"(?i)\b40[13]\b|unauthorized|denied|credential", result.err):
+        remedy = (
+            "Either you need `helm registry login`, or this repository does not exist yet: Quay "
+            "and others give the same answer for both. In that case, create it there first."
+        )
+    raise tools.failure(f"read {reference}", result, remedy)
 
 
 def members(archive: Path) -> dict[str, bytes]:

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from crdscaffold import console, tools
+from crdscaffold import console, git, tools
 from crdscaffold.manifests import charts, reader, sources
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.reader import Data, dig
@@ -72,6 +72,8 @@ def build(project: Project, release: Release, crds: dict[str, Crd]) -> list[Pack
                 f"package {console.show(project.chart)}", result, "Correct the chart."
             )
         files = charts.members(next(Path(scratch).glob("*.tgz")))
+    for path in files.keys() & git.given_crlf(project.chart):
+        files[path] = files[path].replace(b"\r\n", b"\n")
     for path in files:
         if path.endswith("/Chart.yaml"):
             files[path] = _chart_yaml(reader.mapping(reader.decode(files[path], path)))

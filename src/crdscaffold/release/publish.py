@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crdscaffold import console, tools
-from crdscaffold.errors import Error
+from crdscaffold.errors import Error, to_answer
 from crdscaffold.manifests import charts, reader
 from crdscaffold.release.package import Package
 
 _METADATA = "artifacthub-repo.yml"
 _MEDIA = "application/vnd.cncf.artifacthub"
+_IDENTITY_TOKENS = {"ACTIONS_ID_TOKEN_REQUEST_URL", "SIGSTORE_ID_TOKEN"}
 _RETRY = "Check the registry and your login, and run the command again; it resumes."
 # Without a root of its own, cosign fetches Sigstore's, even to sign with a key.
 _NO_ROOTS = '{"mediaType": "application/vnd.dev.sigstore.trustedroot+json;version=0.1"}'
@@ -33,7 +34,7 @@ class Target(NamedTuple):
         ):
             raise Error(
                 f"{registry or 'the registry'}: not an address to publish to",
-                "Pass --registry oci://HOST/PATH, or run `copier update -d oci_registry=...`.",
+                f"Pass --registry oci://HOST/PATH, or run: {to_answer('oci_registry=oci://...')}",
             )
         key = None if not sign else "" if keyless else os.environ.get("COSIGN_KEY") or None
         if sign and key is None:
@@ -56,6 +57,8 @@ def publish(packages: list[Package], target: Target, chart: Path) -> None:
     with_metadata = bool(reader.load(chart / _METADATA))
     if with_metadata:
         tools.require("oras")
+    if target.key == "" and not os.environ.keys() & _IDENTITY_TOKENS:
+        console.note("after the push, cosign will ask you to log in with a browser")
     digests = [_published(package, target) for package in packages]
     for package, known in zip(packages, digests, strict=True):
         digest = known or _push(package, target)
@@ -100,22 +103,39 @@ def _push(package: Package, target: Target) -> str:
     return charts.digest_in(result)
 
 
+def _login_of_helm(target: Target) -> dict[str, str]:
+    """The environment in which cosign and oras see a `helm registry login`, if there was one."""
+    file = Path(tools.attempt("helm", "env", "HELM_REGISTRY_CONFIG").text.strip())
+    host = _for_cosign(target.registry).partition("/")[0]
+    logins = reader.load(file).get("auths") or {} if file.name == "config.json" else {}
+    return {"DOCKER_CONFIG": str(file.parent)} if any(host in key for key in logins) else {}
+
+
+def _for_cosign(reference: str) -> str:
+    """Of Docker Hub's names, only this one leads cosign to the login that Helm and Docker store."""
+    return re.sub(r"^(registry-1\.)?docker\.io(?=/|$)", "index.docker.io", reference)
+
+
 def _sign(reference: str, target: Target, *, maybe_signed: bool) -> None:
+    env, name = _login_of_helm(target), _for_cosign(reference)
     http = ["--allow-http-registry"] if target.plain_http else []
-    if maybe_signed and not tools.attempt("cosign", "download", "signature", *http, reference).code:
+    download = ("cosign", "download", "signature", *http, name)
+    if maybe_signed and not tools.attempt(*download, env=env).code:
         return
     console.progress(f"signing {reference}")
-    with tempfile.TemporaryDirectory() as scratch:
-        roots = Path(scratch, "roots.json")
-        roots.write_text(_NO_ROOTS)
-        private = ["--use-signing-config=false", "--tlog-upload=false", f"--trusted-root={roots}"]
-        tools.run(
-            "cosign",
-            *("sign", "--yes", *http, *([f"--key={target.key}", *private] if target.key else [])),
-            reference,
-            doing=f"sign {reference}",
-            remedy="Check COSIGN_KEY and COSIGN_PASSWORD, and run the command again; it resumes.",
-        )
+    if target.key:
+        with tempfile.TemporaryDirectory() as scratch:
+            (roots := Path(scratch, "roots.json")).write_text(_NO_ROOTS)
+            tools.run(
+                *("cosign", "sign", "--yes", *http, f"--key={target.key}", name),
+                *("--use-signing-config=false", "--tlog-upload=false", f"--trusted-root={roots}"),
+                env=env,
+                doing=f"sign {reference}",
+                remedy="Check COSIGN_KEY and COSIGN_PASSWORD, and run this again; it resumes.",
+            )
+    # cosign prints an address to log in at, and waits.
+    elif tools.show("cosign", "sign", "--yes", *http, name, env=env):
+        raise Error(f"{reference} is pushed, but not signed", "Run this again; it resumes.")
     print(f"signed {reference}")
 
 
@@ -128,6 +148,7 @@ def _push_metadata(reference: str, target: Target, chart: Path) -> None:
         *("--annotation", "org.opencontainers.image.created=1970-01-01T00:00:00Z"),
         f"{_METADATA}:{_MEDIA}.repository-metadata.layer.v1.yaml",
         cwd=chart,
+        env=_login_of_helm(target),
         doing=f"push {_METADATA}",
         remedy=_RETRY,
     )

@@ -67,6 +67,23 @@ def building(project: Project) -> Version | None:
     return max(pushed or tags, default=None)
 
 
+def releasing(project: Project) -> Version | None:
+    """The same, but a tag that was meant as a version must be one."""
+    version = building(project)
+    if git.commit_of(project.root, "HEAD"):
+        tags = git.output(project.root, "tag", "--no-column", "--points-at=HEAD").split()
+        pushed = [tag for tag in tags if tag == os.environ.get("GITHUB_REF_NAME")]
+        for tag in pushed or (
+            [] if version else [each for each in tags if version_in(project, each)]
+        ):
+            if parse_tag(project, tag) is None:
+                raise Error(
+                    f"the tag {tag} is not a version",
+                    "Tag it like v1.2.3 or v1.2.3-rc.1, or pass --version.",
+                )
+    return version
+
+
 def of_operator(project: Project) -> Version | None:
     """The last release of the operator itself that HEAD has."""
     tags = [version for version in _tags(project, "--merged=HEAD") if not version.is_chart_only]

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crdscaffold.console import show
-from crdscaffold.errors import Error
+from crdscaffold.errors import Error, to_answer
 from crdscaffold.manifests import charts
 from crdscaffold.manifests.reader import dig
 from crdscaffold.project import Project
@@ -100,7 +100,7 @@ def release(project: Project, tree: Tree, rendered: list[bytes]) -> Release:
     elif project.adopted:
         way = f"Either {_SMALLER}, or move the files into the crds/ folder of a subchart."
     else:
-        way = "The subchart stores far less: commit, then `copier update -d crds_subchart=true`."
+        way = f"The subchart stores far less. Commit, then run: {to_answer('crds_subchart=true')}"
     amount = "more than twice" if size > 2 * SECRET_LIMIT else f"about {size / SECRET_LIMIT:.0%} of"
     raise Error(
         f"{show(chart)} could not be installed: it would need {amount} "

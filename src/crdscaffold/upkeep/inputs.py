@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crdscaffold import conflicts, git
 from crdscaffold.conflicts import Sides
 from crdscaffold.console import show
-from crdscaffold.errors import Error
+from crdscaffold.errors import Error, to_answer
 from crdscaffold.manifests import kinds, reader, sources
 from crdscaffold.manifests.charts import STATIC
 from crdscaffold.manifests.crd import Crd
@@ -18,6 +18,7 @@ from crdscaffold.project import SOURCES, STATE, Project
 from crdscaffold.sync import revisions
 from crdscaffold.sync.revisions import Revision
 from crdscaffold.tree import Tree
+from crdscaffold.upkeep import workflows
 
 _ROLE = "config/rbac/role.yaml"
 _WEBHOOKS = "config/webhook"
@@ -38,7 +39,8 @@ class Generated(NamedTuple):
 
 
 def files(project: Project) -> Tree:
-    return Tree.read([project.chart, project.root / STATE], [project.answers_file])
+    copied = [path for pair in workflows.copies(project).items() for path in pair]
+    return Tree.read([project.chart, project.root / STATE], [project.answers_file, *copied])
 
 
 def conflicted(tree: Tree, project: Project) -> dict[Path, Sides]:
@@ -142,7 +144,7 @@ def _passed_over(project: Project) -> list[str]:
     present = _present(project.root) if emptied else {}
     notes = [
         f"{present[name]} is not in the chart, as you left {name} empty. To take it in: "
-        f"copier update -d {name}={present[name]}"
+        + to_answer(f"{name}={present[name]}")
         for name in emptied
         if present[name]
     ]

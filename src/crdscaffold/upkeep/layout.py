@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from crdscaffold.errors import to_answer
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.metadata import INJECT_CA
 from crdscaffold.project import Project
@@ -35,7 +36,7 @@ def choose(project: Project, tree: Tree, crds: dict[str, Crd], request: Request)
         return LaidOut(project, [])
     note = (
         f"a plain file cannot follow the release's conversion Service, so crds.upgradeJob now "
-        f"applies {converting.name}. The subchart needs no Job: copier update -d crds_subchart=true"
+        f"applies {converting.name}. The subchart needs no Job: {to_answer('crds_subchart=true')}"
     )
     return LaidOut(
         project.with_answers(from_source=learned | {"needsCrdJob": True}), [Remark("note", note)]

@@ -1,7 +1,7 @@
 """The job for a chart that has crdscaffold's templates."""
 
 from crdscaffold.console import show
-from crdscaffold.errors import Error
+from crdscaffold.errors import Error, to_answer
 from crdscaffold.manifests.writer import literal
 from crdscaffold.project import LIBRARY, Project
 from crdscaffold.sync import owned, revisions
@@ -68,7 +68,7 @@ def _wanted(project: Project, tree: Tree, request: Request) -> Wanted:
         if hooks and project.chart / "templates" / "_webhook.tpl" not in tree:
             raise Error(
                 f"{show(project.chart)} has no webhook templates, and the sources need them",
-                "Run: copier update -d serves_webhooks=true",
+                f"Run: {to_answer('serves_webhooks=true')}",
             )
         return Wanted(project, generated.crds, literal(contents.files), remarks)
 

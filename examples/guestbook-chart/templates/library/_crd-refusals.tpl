@@ -48,7 +48,11 @@
 {{- $crd := . }}
 {{- range dig "status" "storedVersions" list .live }}
 {{- if not (has . $crd.versions) }}
-{{- fail (printf "This chart drops version %s of the CRD %s, but the cluster may hold objects stored in it. First run a release that has both versions and stores %s. Then rewrite every object, and only if that succeeds, drop the record:\n  kubectl get %s --all-namespaces -o json | kubectl replace -f -\n  kubectl patch crd %s --subresource=status --type=merge -p '{\"status\":{\"storedVersions\":[\"%s\"]}}'" . $crd.name $crd.storage $crd.name $crd.name $crd.storage) }}
+{{- /* Server-side apply fails on an object whose managedFields name a version that is gone. */}}
+{{- $get := printf "kubectl get %s --all-namespaces -o json --show-managed-fields" (regexReplaceAll "^[^.]*" $crd.name (print "${0}." $crd.storage)) }}
+{{- $edit := printf `sed '/"apiVersion"/{N;/"fieldsType"/s#/[^/"]*"#/%s"#;}'` $crd.storage }}
+{{- $trim := printf `kubectl patch crd %s --subresource=status --type=merge -p '{"status":{"storedVersions":["%s"]}}'` $crd.name $crd.storage }}
+{{- fail (printf "This chart drops version %s of the CRD %s, but the cluster may hold objects stored in it. First run a release that has both versions and stores %s. Then run `crdscaffold migrate %s`, or:\n  %s | %s | kubectl replace -f - && %s" . $crd.name $crd.storage $crd.name $get $edit $trim) }}
 {{- end }}
 {{- end }}
 {{- end }}
