@@ -16,6 +16,8 @@ from crdscaffold.rehearsal import pods
 from crdscaffold.rehearsal.pods import Pod
 from crdscaffold.rehearsal.servers import Server
 
+_SECONDS_TO_RETRY = 2
+
 
 class Ran(NamedTuple):
     pod: Pod
@@ -30,8 +32,18 @@ def run(server: Server, kubectl: str, job: Data) -> Ran:
     pod = pods.of_workload("Job", job)
     containers = [*(pod.spec.get("initContainers") or []), *pod.spec["containers"]]
     is_runnable = all(Path(*each.get("command", [])[:1]).name == "kubectl" for each in containers)
+    failure = _attempt(server, kubectl, pod, containers) if is_runnable else ""
+    # A Job may count on its retries, to wait for an object that is created after it.
+    if failure and job["spec"].get("backoffLimit"):
+        time.sleep(_SECONDS_TO_RETRY)
+        failure = _attempt(server, kubectl, pod, containers)
+    _finish(server, job, succeeded=not failure)
+    return Ran(pod, failure, is_skipped=not is_runnable)
+
+
+def _attempt(server: Server, kubectl: str, pod: Pod, containers: list[Data]) -> str:
     try:
-        for container in containers if is_runnable else []:
+        for container in containers:
             with tempfile.TemporaryDirectory() as root:
                 process = pods.prepare(server.api, pod, container, Path(root))
                 config = server.kubeconfig(pods.token(server.api, pod), pod.namespace)
@@ -39,10 +51,8 @@ def run(server: Server, kubectl: str, job: Data) -> Ran:
                 arguments = [*process.command[1:], *process.args]
                 tools.run(kubectl, *arguments, env=env, doing=f"run the {pod.title}", remedy="")
     except Error as problem:
-        _finish(server, job, succeeded=False)
-        return Ran(pod, problem.cause, is_skipped=False)
-    _finish(server, job, succeeded=True)
-    return Ran(pod, "", is_skipped=not is_runnable)
+        return problem.cause
+    return ""
 
 
 @contextmanager
