@@ -21,6 +21,7 @@ example: tools
 	$(WITH_TOOLS) UPDATE_EXAMPLE=1 pytest -q tests/test_example.py
 
 test: tools
+	$(WITH_TOOLS) python -m compileall -q src
 	$(WITH_TOOLS) pytest -n 4 --dist worksteal
 
 test-fast: tools

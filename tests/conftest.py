@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import jinja2
 import pytest
 import servers
 from format_1 import FORMAT_1
@@ -35,6 +36,22 @@ def _isolated(tmp_path_factory):
         for name in ("PRE_COMMIT_HOME", "COPIER_CACHE_DIR", "COPIER_SETTINGS_PATH"):
             patch.setenv(name, str(home / name.lower()))
         (home / "copier_settings_path").write_text("{}")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _templates_compiled_once():
+    """Copier compiles every template for each copy, which is two thirds of a copy's time."""
+    compile_anew, compiled = jinja2.Environment.compile, {}
+
+    def compile_once(environment, source, *args, **options):
+        key = (type(environment), environment.variable_start_string, source)
+        if key not in compiled:
+            compiled[key] = compile_anew(environment, source, *args, **options)
+        return compiled[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jinja2.Environment, "compile", compile_once)
         yield
 
 
@@ -126,6 +143,15 @@ def holding_cluster(_isolated, tmp_path_factory):
 @pytest.fixture(params=["cluster", "holding_cluster"], ids=["denies", "holds"])
 def either_cluster(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(
+    params=[("cluster", "helm"), ("holding_cluster", "helm3")], ids=["denies-helm", "holds-helm3"]
+)
+def helm_and_cluster(request):
+    """Each Helm and each kind of cluster once, for a test that does not need all four pairs."""
+    cluster, helm = request.param
+    return helm, request.getfixturevalue(cluster)
 
 
 @pytest.fixture

@@ -195,7 +195,8 @@ class Repo:
         if not (self.path / ".git").exists():
             self.git("init", "-q", "-b", "main")
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", "change")
+        # Its own message, or two branches get the same commit within one second.
+        self.git("commit", "-q", "--allow-empty", "-m", f"change {uuid.uuid4()}")
         if tag:
             self.git("tag", tag)
         return self

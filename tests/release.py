@@ -25,7 +25,10 @@ class Release:
         return ["--force-conflicts"] if self.helm == "helm" else []
 
     def do(self, verb, *args, code=0):
-        flags = ("--timeout=60s", "-n", self.namespace)
+        flags = ["--timeout=60s", "-n", self.namespace]
+        if verb in ("install", "upgrade"):
+            # That is half of Helm's work, and under Helm 4 the API server checks the same.
+            flags.append("--disable-openapi-validation")
         return self.cluster.run(self.helm, verb, *flags, self.name, *args, code=code)
 
     def install(self, *args, chart=None, code=0):

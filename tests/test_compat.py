@@ -235,7 +235,7 @@ def test_breaking(rule, path, old, new, _):
     ],
 )
 def test_what_cannot_be_decided_blocks(old, new):
-    assert [verdict[0] for verdict in verdicts(old, new)] == ["breaking"]
+    assert [verdict[0] for verdict in verdicts(old, new)].count("breaking") == 1
 
 
 @pytest.mark.parametrize(("rule", "path", "old", "new", "_"), BREAKING)

@@ -24,9 +24,10 @@ SIZE = {"size": {"type": "integer"}}
 
 
 @pytest.fixture
-def release(either_cluster, helm, repo):
-    repo.sources().scaffold(crds_subchart=True).cs("chart")
-    return Release(either_cluster, helm, repo)
+def release(helm_and_cluster, repo):
+    helm, cluster = helm_and_cluster
+    repo.sources().scaffold(crds_subchart=True).cs("sync")
+    return Release(cluster, helm, repo)
 
 
 @pytest.fixture
@@ -45,8 +46,9 @@ def allow(cluster, message):
     cluster.follow(re.search(r"kubectl annotate --overwrite crd .*generation=\d+", message)[0])
 
 
-def test_a_rollback_is_held_or_leaves_no_webhook_after_the_next_upgrade(release):
-    repo = release.repo
+def test_a_rollback_is_held_or_leaves_no_webhook_after_the_next_upgrade(either_cluster, helm, repo):
+    repo.sources().scaffold(crds_subchart=True).cs("chart")
+    release = Release(either_cluster, helm, repo)
     repo.write("config/webhook/manifests.yaml", webhook_configuration(repo.group))
     old, _ = two_versions(repo)
     release.install(chart=old)
@@ -254,11 +256,10 @@ def test_a_shallow_clone_gives_the_same_chart_and_restarted_revisions_still_upgr
     assert "more" in release.live_fields()
 
 
-def test_a_release_of_format_1_gets_the_policies_and_can_go_back(
-    releases, either_cluster, helm, repo
-):
+def test_a_release_of_format_1_gets_the_policies_and_can_go_back(releases, helm_and_cluster, repo):
+    helm, cluster = helm_and_cluster
     made_then(releases, repo.sources(), "crds_subchart=true")
-    release = Release(either_cluster, helm, repo)
+    release = Release(cluster, helm, repo)
     release.install()
     updated(repo)
     two_versions(repo)
@@ -267,12 +268,12 @@ def test_a_release_of_format_1_gets_the_policies_and_can_go_back(
     release.await_policy()
     eventually(
         lambda: (
-            either_cluster.kubectl(
+            cluster.kubectl(
                 "delete", "crd", repo.crd_name, "--dry-run=server", code=None
             ).returncode
         )
     )
-    release.do("rollback", "1", code=int(not either_cluster.holds))
+    release.do("rollback", "1", code=int(not cluster.holds))
     release.assert_widget_is_intact()
     release.upgrade()
     release.assert_widget_is_intact()
