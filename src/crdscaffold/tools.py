@@ -25,6 +25,8 @@ _HOW_TO_GET = {
     "oras": "Run `make chart-publish`, which fetches it, or install oras.",
 }
 
+_AHEAD: dict[tuple[str | Path, ...], "subprocess.Popen[bytes]"] = {}
+
 
 class Result(NamedTuple):
     code: int
@@ -47,6 +49,25 @@ def require(program: str) -> str:
     return found
 
 
+def ahead(program: str, *args: str | Path) -> None:
+    """Start a program that only reads, so that it works while Python loads the rest.
+
+    The next `attempt` with the same arguments takes its result.
+    """
+    if available(program):
+        _AHEAD[program, *args] = _start(program, args, None, None)
+
+
+def _start(
+    program: str, args: tuple[str | Path, ...], cwd: Path | None, env: Mapping[str, str] | None
+) -> "subprocess.Popen[bytes]":
+    from subprocess import PIPE, Popen  # 5 ms that most commands do not need
+
+    whole = {**os.environ, **env} if env else None
+    command = [require(program), *args]
+    return Popen(command, cwd=cwd, env=whole, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+
+
 def attempt(
     program: str,
     *args: str | Path,
@@ -55,17 +76,9 @@ def attempt(
     env: Mapping[str, str] | None = None,
 ) -> Result:
     """Run a program and leave its exit code to the caller."""
-    import subprocess  # 5 ms that most commands do not need
-
-    done = subprocess.run(
-        [require(program), *args],
-        cwd=cwd,
-        input=stdin,
-        env={**os.environ, **env} if env else None,
-        capture_output=True,
-        check=False,
-    )
-    return Result(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())
+    with _AHEAD.pop((program, *args), None) or _start(program, args, cwd, env) as child:
+        out, err = child.communicate(stdin)
+    return Result(child.returncode, out, err.decode(errors="replace").strip())
 
 
 class Background(NamedTuple):

@@ -1,6 +1,6 @@
 """What a release does with one CRD. library/_crd-plan.tpl is the same decision for Helm.
 
-The table in docs/lifecycle.md holds the two together: a test runs each of its rows through both.
+The table in docs/decisions.md holds the two together: a test runs each of its rows through both.
 """
 
 from typing import Literal, NamedTuple

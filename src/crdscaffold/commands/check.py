@@ -33,6 +33,7 @@ def run(
         _verdict(False, "nothing left over from a merge or an update")
         return None
 
+    tools.ahead(*_lint_command(project))
     outcome, release = update.decide(project, tree, Request())
     update.report([remark for remark in outcome.remarks if remark.label != "guess"])
     passed = [*_in_sync(outcome, release), _lint(project)]
@@ -72,18 +73,21 @@ def _in_sync(outcome: Outcome, release: size.Release) -> Iterator[bool]:
     share = release.size(6) / size.SECRET_LIMIT
     rest = {path: content for path, content in tree.edits.items() if path not in described}
     what = f"{update.state_of_crds(outcome)}, using {share:.0%} of Helm's release Secret"
-    groups = {what: rest} | {path.name: {path: tree.get(path)} for path in described}
-    for title, files in groups.items():
-        yield _verdict(
-            plan.settle(files, project.chart, check=True, remedy=update.to_run(project, "chart"))
-            == OK,
-            title,
-        )
+    remedy = update.to_run(project, "chart")
+    is_current = plan.settle(rest, project.chart, check=True, remedy=remedy) == OK
+    yield _verdict(is_current, what if is_current else "the chart is out of date")
+    for path in described:
+        code = plan.settle({path: tree.get(path)}, project.chart, check=True, remedy=remedy)
+        yield _verdict(code == OK, path.name)
+
+
+def _lint_command(project: Project) -> tuple[str, ...]:
+    # An adopted chart's warnings were there before, and are its owner's business.
+    return ("helm", "lint", str(project.chart), *([] if project.adopted else ["--strict"]))
 
 
 def _lint(project: Project) -> bool:
-    # An adopted chart's warnings were there before, and are its owner's business.
-    lint = tools.attempt("helm", "lint", project.chart, *([] if project.adopted else ["--strict"]))
+    lint = tools.attempt(*_lint_command(project))
     if lint.code:
         print(lint.text.strip(), lint.err, sep="\n")
     return _verdict(lint.code == 0, "helm lint")
@@ -103,6 +107,6 @@ def _compatible(project: Project, crds: dict[str, Crd], building: Version | None
         form = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
         print(report.render(findings, form), *([gate.HOW_TO_ACCEPT] if breaks else []), sep="\n")
     what = f"compatible with {tag}" if tag else "no earlier release to stay compatible with"
-    return _verdict(
-        not breaks, f"{what}, with {count(len(warnings), 'warning')}" if warnings else what
-    )
+    what = f"not compatible with {tag}" if breaks else what
+    what += f", with {count(len(warnings), 'warning')}" if warnings else ""
+    return _verdict(not breaks, what)

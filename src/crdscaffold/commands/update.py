@@ -1,17 +1,19 @@
 """What the commands that update a chart share: decide everything, then write it and say so."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from crdscaffold import console, plan, tools
 from crdscaffold.console import paint
 from crdscaffold.errors import FOUND, OK, Error
+from crdscaffold.manifests import sources
 from crdscaffold.project import Project
 from crdscaffold.sync import size
 from crdscaffold.tree import Tree
 from crdscaffold.upkeep import describe, job, workflows
-from crdscaffold.upkeep.outcome import Outcome, Remark, Request
+from crdscaffold.upkeep.outcome import Outcome, Remark, Request, Step, notes
 
 if TYPE_CHECKING:
     from crdscaffold.proof.accepted import Verdict
@@ -26,7 +28,15 @@ class Update(NamedTuple):
 
 def decide(project: Project, tree: Tree, request: Request, *, needs_readme: bool = True) -> Update:
     """Without `needs_readme`, the README is left for later if helm-docs is missing."""
+    as_it_is = None
+    if project.kustomization and not (project.adopted or request.source):
+        sources.start_loading(project.kustomization, project.root)
+        # Most runs change nothing, so this is done while kustomize works. Others do it again.
+        if not (request.is_quick or request.is_new):
+            with suppress(Error):
+                as_it_is = _described(project, tree, needs_readme)
     outcome = job.prepare(project, tree, request)
+    is_unchanged = outcome.project == project and outcome.tree.edits == tree.edits
     if (
         project.adopted
         and project.answers
@@ -37,31 +47,38 @@ def decide(project: Project, tree: Tree, request: Request, *, needs_readme: bool
 
         settled, said = verdict.settle_in(project, tree, outcome.tree)
         outcome = outcome._replace(tree=settled, remarks=outcome.remarks + said)
-    project, tree, remarks = outcome.project, outcome.tree, list(outcome.remarks)
-    names = [describe.SCHEMA, describe.README]
+    project, tree = outcome.project, outcome.tree
     if request.is_quick:
-        # A schema from before would refuse the new values.
-        is_stale = project.chart / "values.yaml" in tree.edits and tree.is_generated(
-            project.chart / describe.SCHEMA
-        )
-        names = [describe.SCHEMA] if is_stale else []
+        tree, remarks = _with_schema_for_new_values(project, tree)
     else:
         describe.require_resolved(project, tree)
+        tree, remarks = (is_unchanged and as_it_is) or _described(project, tree, needs_readme)
         tree = tree.with_files(workflows.wanted(project, tree))
-    for name in (name for name in names if describe.is_maintained(project, tree, name)):
-        if name == describe.README and not (needs_readme or tools.available("helm-docs")):
-            remarks.append(
-                Remark(
-                    "note", "helm-docs is not on PATH, so the README is still to come: make chart"
-                )
-            )
-        else:
-            tree, said = describe.with_file(project, tree, name)
-            remarks += said
     return Update(
-        outcome._replace(tree=tree, remarks=remarks),
+        outcome._replace(tree=tree, remarks=outcome.remarks + remarks),
         size.release(project, tree, outcome.synced.rendered),
     )
+
+
+def _with_schema_for_new_values(project: Project, tree: Tree) -> Step:
+    """A schema from before would refuse them."""
+    has_schema = tree.is_generated(project.chart / describe.SCHEMA)
+    if has_schema and project.chart / "values.yaml" in tree.edits:
+        return describe.with_file(project, tree, describe.SCHEMA)
+    return Step(tree, [])
+
+
+def _described(project: Project, tree: Tree, needs_readme: bool) -> Step:
+    remarks: list[Remark] = []
+    for name in (describe.SCHEMA, describe.README):
+        if not describe.is_maintained(project, tree, name):
+            continue
+        if name == describe.README and not (needs_readme or tools.available("helm-docs")):
+            said = notes(["helm-docs is not on PATH, so the README is still to come: make chart"])
+        else:
+            tree, said = describe.with_file(project, tree, name)
+        remarks += said
+    return Step(tree, remarks)
 
 
 def write(

@@ -39,6 +39,13 @@ def load(source: Path, root: Path, *, with_yaml: bool = False) -> Manifests:
     return of_texts(texts(source, root), with_yaml=with_yaml)
 
 
+def start_loading(source: Path, root: Path) -> None:
+    """Start kustomize now, if `load` is going to need it."""
+    file = kustomization_of(source)
+    if file and _only_listed(file) is None and (command := _build_command(file.parent, root)):
+        tools.ahead(*command)
+
+
 def of_texts(contents: list[Text], *, with_yaml: bool = False) -> Manifests:
     pieces = [piece for text in contents for piece in _pieces(text)]
     weights = [len(piece.content) for piece in pieces]
@@ -105,31 +112,37 @@ def _kustomization(file: Path, root: Path, within: tuple[Path, ...]) -> list[Tex
     folder = file.parent
     if folder.resolve() in within:
         raise Error(f"{show(file)}: this kustomization includes itself", "Remove the cycle.")
+    if (paths := _only_listed(file)) is not None:
+        return [text for path in paths for text in texts(path, root, (*within, folder.resolve()))]
+    command = _build_command(folder, root)
+    if command is None:
+        raise Error(
+            f"{show(file)}: this kustomization needs kustomize, or its patches would be lost",
+            "Run `make kustomize`, or put kustomize or kubectl on PATH.",
+        )
+    built = tools.run(*command, doing=f"build {show(file)}", remedy="Correct the kustomization.")
+    return [reader.decode(built.out, f"{show(folder)} (built)")]
+
+
+def _only_listed(file: Path) -> list[Path] | None:
+    """What a kustomization lists, if it does nothing else."""
     settings = {key: value for key, value in reader.load(file).items() if value}
     listed = [settings.get("resources", []), settings.get("bases", [])]
-    if settings.keys() <= _INERT and all(isinstance(entries, list) for entries in listed):
-        paths = [folder / str(entry) for entries in listed for entry in entries]
-        if all(path.exists() for path in paths):
-            inside = (*within, folder.resolve())
-            return [text for path in paths for text in texts(path, root, inside)]
+    if settings.keys() - _INERT or not all(isinstance(entries, list) for entries in listed):
+        return None
+    paths = [file.parent / str(entry) for entries in listed for entry in entries]
+    return paths if all(path.exists() for path in paths) else None
+
+
+def _build_command(folder: Path, root: Path) -> tuple[str, str, Path] | None:
     for program, verb in (
         (str(root / "bin" / "kustomize"), "build"),
         ("kustomize", "build"),
         ("kubectl", "kustomize"),
     ):
         if tools.available(program):
-            built = tools.run(
-                program,
-                verb,
-                folder.absolute(),
-                doing=f"build {show(file)}",
-                remedy="Correct the kustomization.",
-            )
-            return [reader.decode(built.out, f"{show(folder)} (built)")]
-    raise Error(
-        f"{show(file)}: this kustomization needs kustomize, or its patches would be lost",
-        "Run `make kustomize`, or put kustomize or kubectl on PATH.",
-    )
+            return program, verb, folder.absolute()
+    return None
 
 
 def _pieces(text: Text) -> Iterator[Text]:

@@ -146,6 +146,8 @@ def _helm(chart: Path, trial: Trial) -> tools.Result:
         *("helm", "template", trial.release, chart, f"--namespace={trial.namespace}"),
         "--include-crds",
         *(f"--set={setting}" for setting in trial.settings),
+        # The staged chart is small, and collecting garbage would be a fifth of Helm's work.
+        env={"GOGC": "off"},
     )
     return result._replace(err=result.err.replace(f"{chart.parent}/", ""))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from crdscaffold import blueprint, git, plan
 from crdscaffold.console import show
-from crdscaffold.errors import Error
+from crdscaffold.errors import Error, to_answer
 from crdscaffold.manifests.reader import Text
 from crdscaffold.plan import Files
 from crdscaffold.project import Project, format_answers
@@ -102,13 +102,13 @@ def _file(
 def _blocked(project: Project, wanted: Project, name: str) -> Error:
     """With no source to compare the chart with, a half-made change would go unnoticed."""
     changed = [
-        f"-d {key}={str(value).lower() if isinstance(value, bool) else value}"
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
         for key, value in wanted.answers.items()
         if key != "from_source" and project.answers.get(key) != value
     ]
     return Error(
         f"{show(project.chart / name)}: the sources need a change that clashes with your edits",
-        f"Run `copier update {' '.join(changed)}`, resolve the conflict, and try again."
+        f"Run `{to_answer(' -d '.join(changed))}`, resolve the conflict, and try again."
         if changed
         else "Take your edit out, run this again, and then put the edit back.",
     )
