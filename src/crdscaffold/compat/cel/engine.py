@@ -1,14 +1,19 @@
 """Runs CEL, through the library."""
 
+import sys
 from functools import cache
+from types import ModuleType
 from typing import Any
-
-import cel
-import cel.stdlib
 
 from crdscaffold.compat.cel import parser, tree
 from crdscaffold.compat.cel.tree import Node
 from crdscaffold.manifests.reader import Data
+
+# The library loads its interactive shell on import, which takes a quarter of a second.
+sys.modules.setdefault("cel.cli", ModuleType("cel.cli"))
+
+import cel  # noqa: E402
+import cel.stdlib  # noqa: E402
 
 # Kubernetes' optional syntax, which the library lacks.
 _PLAIN = {".?": ".", "[?": "["}
