@@ -95,6 +95,7 @@ def test_kubectl_reads_awkward_strings_as_they_were_written():
         ("a: 1\nb: 2\na: 3\n", "file.yaml:3: the key 'a' is repeated"),
         ('{"a": 1,\n"a": 2}', "the key 'a' is repeated"),
         ('{"a": 1,\n"b": }', "file.yaml:2: not valid JSON"),
+        ("a:\n\tb: 1\nc: 'd: {{ e }}'\n", "file.yaml:2: not valid YAML"),
         ("a: 1\nb: {{ .Values.b }}\n", "file.yaml:2: this is a Helm template"),
         ("a: 1\n<<<<<<< HEAD\nb: 1\n=======\n", "file.yaml:2: an unresolved merge conflict"),
         ("a: [1\n", "not valid YAML"),
@@ -109,7 +110,7 @@ def test_kubectl_reads_awkward_strings_as_they_were_written():
             "aliases",
         ),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_input_is_named(content, message):
     with pytest.raises(Error, match=message):

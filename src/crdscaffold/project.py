@@ -18,6 +18,7 @@ from crdscaffold.manifests.sources import kustomization_of
 ANSWERS = ".copier-answers.yml"
 STATE = ".crdscaffold"
 LIBRARY = "templates/library"
+CHART_NAME = re.compile(r"[a-z]([-a-z0-9]{0,51}[a-z0-9])?")
 SOURCES = ("crd_source", "rbac_source", "webhook_source")
 
 
@@ -160,6 +161,11 @@ def parse_answers(text: Text) -> Data:
     for name in ("chart_dir", "kustomization", *SOURCES):
         if not isinstance(answers.get(name), str | None):
             raise Error(f"{text.name}: {name} is not a path", "Put it in quotes.")
+    if not CHART_NAME.fullmatch(str(answers.get("chart_name", "chart"))):
+        raise Error(
+            f"{text.name}: {answers['chart_name']} cannot be a chart_name",
+            "Restore it from git: the chart's templates have that name in them.",
+        )
     for name, kind in (("chosen", list), ("from_source", dict)):
         if not isinstance(answers.get(name, kind()), kind):
             raise Error(f"{text.name}: {name} is not a {kind.__name__}", "Restore it from git.")

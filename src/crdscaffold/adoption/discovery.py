@@ -10,6 +10,7 @@ from crdscaffold.adoption import recipes
 from crdscaffold.errors import Error
 from crdscaffold.manifests import reader, sources
 from crdscaffold.manifests.metadata import GENERATOR
+from crdscaffold.project import CHART_NAME
 
 # Nothing in these ships.
 _SKIPPED = {
@@ -20,7 +21,6 @@ _KIND = re.compile(rb"""^["']?kind["']?: *["']?CustomResourceDefinition\b""", re
 _NAME = re.compile(
     rb"""^ {1,4}name: *["']?([-a-z0-9]+(?:\.[-a-z0-9]+){2,})["']?\r?$""", re.MULTILINE
 )
-_CHART_NAME = re.compile(r"[a-z]([-a-z0-9]{0,51}[a-z0-9])?")
 
 
 class Chart(NamedTuple):
@@ -124,7 +124,7 @@ def decide(
             "no chart holds or runs the CRDs, so one is made. "
             f"To adopt one of {others}: -d chart_dir=FOLDER"
         )
-    if chart and _CHART_NAME.fullmatch(chart.name) and chart.name not in ("crds", "crds-static"):
+    if chart and CHART_NAME.fullmatch(chart.name) and chart.name not in ("crds", "crds-static"):
         answers["chart_name"] = chart.name
     if folder is None:
         return Discovered(answers, reasons, [])

@@ -109,10 +109,11 @@ def dig(data: Any, *keys: str) -> Any:
 
 
 def _unreadable(text: Text, line: int, cause: str, remedy: str = "Correct that line.") -> Error:
-    """Name the likeliest cause: a parser that trips over a template blames some other line."""
+    """Name the likeliest cause: a parser that trips over a template blames a later line."""
+    read_so_far = "\n".join(text.content.split("\n", line + 1)[: line + 1])
     if found := CONFLICT.search(text.content):
         cause, remedy = "an unresolved merge conflict", "Resolve it and run the command again."
-    elif cause.startswith("not valid YAML") and (found := _ACTION.search(text.content)):
+    elif cause.startswith("not valid YAML") and (found := _ACTION.search(read_so_far)):
         cause = "this is a Helm template, not plain YAML"
         remedy = "Use the file that it was made from, or put the `{{ }}` text in quotes."
     if found:
