@@ -385,7 +385,8 @@ advice:
       -include .crdscaffold/*.mk
     {% elif makefile and not second_chart %}
 
-    Where {= makefile =} has a target of the same name, ours is crdscaffold-<name>.
+    The chart's targets are in the new GNUmakefile, which includes your {= makefile =}.
+    If you have a target such as `chart` already, ours is `crdscaffold-chart`.
     {% endif %}
     {% if had_pre_commit %}
 

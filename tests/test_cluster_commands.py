@@ -23,7 +23,7 @@ def test_apply_creates_and_upgrades_so_that_helm_can_follow(release):
     two_versions(release.repo)
     before = release.live_crd()
     report = cs(release, "preflight").stdout
-    assert "cluster 1, chart 2 (older)" in report
+    assert "cluster 1, chart 2 (the cluster's is older)" in report
     assert "crdscaffold apply" in report
     assert "field-added" in cs(release, "compat", "cluster", "--all").stdout
     assert release.live_crd() == before

@@ -151,3 +151,15 @@ def test_help_version_and_colour(synced):
     for no_colour in ("", "1"):
         shown = run(*on_a_terminal, cwd=synced.path, env={"NO_COLOR": no_colour, "TERM": "xterm"})
         assert ("\033[" in shown.stdout) != bool(no_colour)
+
+
+def test_a_chart_name_that_was_edited_into_no_name_is_refused(synced):
+    synced.edit(".copier-answers.yml", f"chart_name: {synced.name}", "chart_name: Größe")
+    before = synced.files()
+    assert "Größe cannot be a chart_name" in synced.cs("chart", code=2).stderr
+    assert synced.files() == before
+
+
+def test_new_before_controller_gen_has_run_says_to_run_it(example):
+    (example.path / "config/crd/bases/webapp.example.com_guestbooks.yaml").unlink()
+    assert "run `make manifests` first" in example.cs("new", ".", code=2).stderr

@@ -30,9 +30,9 @@ def steps(repo, workflow):
     ]
 
 
-def run_workflow(repo, workflow, context, env):
+def run_workflow(repo, workflow, context, env, part=slice(None)):
     """Its `run:` steps, with GitHub's expressions filled in from `context`."""
-    for script, variables in steps(repo, workflow):
+    for script, variables in steps(repo, workflow)[part]:
         filled = {k: context[v[4:-3]] if v.startswith("${{") else v for k, v in variables.items()}
         done = run(
             "bash",
@@ -112,6 +112,23 @@ def test_the_pull_request_workflow_fails_on_a_go_edit_with_stale_yaml(example):
     assert "maxLength: 90" in run_workflow(example.commit(), "check", {}, {}).stdout
 
 
+@pytest.mark.slow
+def test_a_chart_that_lags_behind_the_go_types_is_not_released(guestbook):
+    guestbook.edit("api/v1/guestbook_types.go", "MaxLength=80", "MaxLength=90")
+    flags = f"CRDSCAFFOLD_FLAGS=--registry=oci://127.0.0.1:{free_ports(1)[0]}/charts --no-sign"
+    said = guestbook.commit("v1.0.0").make("chart-publish", flags, code=2)
+    assert "the chart is out of date" in said.stdout
+    assert "still name oci://registry.example.com/charts" in said.stderr
+
+
+def test_a_wrong_password_for_the_key_is_found_before_the_push(ready, registry, tmp_path):
+    run("cosign", "generate-key-pair", cwd=tmp_path, env={"COSIGN_PASSWORD": "right"})
+    env = {"COSIGN_KEY": tmp_path / "cosign.key", "COSIGN_PASSWORD": "wrong"}
+    said = ready.cs("publish", f"--registry=oci://{registry}/a", "--plain-http", env=env, code=2)
+    assert "could not read the key" in said.stderr
+    assert run("crane", "catalog", registry).stdout.strip() == ""
+
+
 def test_packages_are_reproducible_and_describe_the_operator(ready, tmp_path):
     ready.git("tag", "v1.2.3+build.1")
     ready.cs("package")
@@ -164,7 +181,11 @@ def test_the_publish_workflow_pushes_signs_and_is_repeatable(cluster, registry, 
             f"{n}:{t}": run("crane", "digest", f"{n}:{t}").stdout for n in tags for t in tags[n]
         }
 
-    done = run_workflow(repo, "publish", context, env)
+    def push():
+        return run_workflow(repo, "publish", context, env, part=slice(1, None))
+
+    assert "ok     install" in run_workflow(repo, "publish", context, {}, part=slice(1)).stdout
+    done = push()
     assert done.returncode == 0, done.all
     assert "secret token" not in done.all
     published = state()
@@ -176,7 +197,7 @@ def test_the_publish_workflow_pushes_signs_and_is_repeatable(cluster, registry, 
     for name in (base, f"{base}-crds"):
         flags = ["--insecure-ignore-tlog", "--allow-http-registry", f"--trusted-root={roots}"]
         run("cosign", "verify", f"--key={tmp_path}/cosign.pub", *flags, f"{name}:1.0.0")
-    again = run_workflow(repo, "publish", context, env).stdout
+    again = push().stdout
     assert (again.count("already published"), again.count("signed")) == (2, 0)
     assert state() == published
 
@@ -190,9 +211,7 @@ def test_the_publish_workflow_pushes_signs_and_is_repeatable(cluster, registry, 
         assert "0 breaking" in repo.cs("compat", *reference).stdout
 
     repo.edit(repo.chart / "templates/NOTES.txt", "Watch", "See")
-    assert (
-        "other content in templates/NOTES.txt" in run_workflow(repo, "publish", context, env).stderr
-    )
+    assert "other content in templates/NOTES.txt" in push().stderr
     assert state() == published
 
 
@@ -271,3 +290,7 @@ def test_accepted_breaks_reach_artifact_hub_and_the_notes(cluster, ready):
     (change,) = yaml.safe_load(about["annotations"]["artifacthub.io/changes"])
     assert ".spec.size" in change["description"]
     assert "Accepted: Nobody read {{ size }}." in release.upgrade(chart=archive).stdout
+    assert "but for 1 accepted break" in ready.cs("check").stdout
+    ready.commit("v2.0.1").cs("package")
+    notes = release.upgrade(chart=ready.path / f"dist/{ready.name}-2.0.1.tgz").stdout
+    assert "Accepted: Nobody read" in notes.partition("An earlier release")[2]

@@ -79,7 +79,9 @@ def test_a_removed_value_fails_until_accepted_and_then_a_changed_selector_does(r
 )
 def test_a_chart_that_cannot_be_used_fails_on_install(released, file, old, new, said):
     released.edit(released.chart / file, old, new)
-    assert re.search(f"(?s)^install other in elsewhere.*{said}", failure(released))
+    assert re.search(
+        f"(?s)^install as other, in the namespace elsewhere.*{said}", failure(released)
+    )
 
 
 def test_a_dropped_stored_version_fails(released):

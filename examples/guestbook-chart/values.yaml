@@ -272,7 +272,7 @@ podDisruptionBudget:
 webhook:  # @schema additionalProperties:false
   # -- Serve webhooks. With false, the manager gets `ENABLE_WEBHOOKS=false` and no certificate.
   enabled: true
-  # -- The port that the manager listens on. Only `args` can pass it on as a flag.
+  # -- The port that the manager listens on. The Service follows it, and so does any flag in `args` that names this value.
   port: 9443  # @schema minimum:1; maximum:65535
   # -- Where the manager reads its certificate. Empty mounts none.
   certDir: /tmp/k8s-webhook-server/serving-certs

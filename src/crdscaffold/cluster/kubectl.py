@@ -63,7 +63,7 @@ class Cluster:
 
     def crds(self, groups: Iterable[str]) -> dict[str, Live]:
         """Every CRD of those API groups, so that one that a chart dropped is seen too."""
-        console.progress(f"reading the CRDs of {self.name}")
+        console.progress(f"reading the CRDs in the context {self.name}")
         wanted = set(groups)
         raw = self.run(
             "get",
@@ -116,7 +116,7 @@ class Cluster:
 
     def objects(self, name: str, version: str) -> list[Data]:
         plural, _, group = name.partition(".")
-        console.progress(f"reading the {plural} of {self.name}")
+        console.progress(f"reading the {plural} in the context {self.name}")
         raw = self.run(
             "get",
             f"{plural}.{version}.{group}",

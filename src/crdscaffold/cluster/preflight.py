@@ -12,6 +12,13 @@ from crdscaffold.manifests import metadata
 
 Row = tuple[str, str]
 
+_RELATIONS = {
+    "same": "same",
+    "older": "the cluster's is older",
+    "newer": "the cluster's is newer",
+    "diverged": "diverged",
+}
+
 
 def show(chart: Chart, surveyed: Survey, cluster: Cluster, release: str) -> bool:
     """Prints the report; true if something stands in the way. `release` is NAMESPACE/NAME."""
@@ -64,7 +71,7 @@ def _facts(pair: Pair, now: Situation) -> Iterator[Row]:
         yield "revision", f"not in the cluster, {ours}"
         return
     yield "owner", f"Helm release {live.release}" if live.release else "no Helm release"
-    yield "revision", f"cluster {live.crd.revision or 'none'}, {ours} ({now.state})"
+    yield "revision", f"cluster {live.crd.revision or 'none'}, {ours} ({_RELATIONS[now.state]})"
     if pair.comparison.lost:
         yield "only live", advice.fields(pair.comparison.lost)
     if pair.comparison.lacked:

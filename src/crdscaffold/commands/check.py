@@ -108,5 +108,9 @@ def _compatible(project: Project, crds: dict[str, Crd], building: Version | None
         print(report.render(findings, form), *([gate.HOW_TO_ACCEPT] if breaks else []), sep="\n")
     what = f"compatible with {tag}" if tag else "no earlier release to stay compatible with"
     what = f"not compatible with {tag}" if breaks else what
+    on_purpose = report.grouped([finding for finding in findings if finding.change.accepted])
+    what += (
+        f" but for {count(len(on_purpose), 'accepted break')}" if on_purpose and not breaks else ""
+    )
     what += f", with {count(len(warnings), 'warning')}" if warnings else ""
     return _verdict(not breaks, what)

@@ -35,7 +35,7 @@ def migrate(args: Namespace) -> int:
         raise Error("no CRD is named, and there is no chart here", "Name one: PLURAL.GROUP")
     names = args.crds or list(charts.crds(project.chart))
     cluster = Cluster(args.context)
-    console.progress(f"migrating in {cluster.name}")
+    console.progress(f"migrating in the context {cluster.name}")
     with api.through_kubectl(cluster.flags) as client:
         migrations = [Migration(client, name) for name in names]
         for migration in migrations:

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from crdscaffold import plan
+from crdscaffold import console, plan
 from crdscaffold.commands import check
 from crdscaffold.compat import accepted, gate, report
 from crdscaffold.console import show
-from crdscaffold.errors import FOUND, OK, Error
+from crdscaffold.errors import FOUND, OK, Error, to_answer
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.project import Project, find
 from crdscaffold.release import package as packaging
@@ -36,6 +36,14 @@ def publish(args: Namespace) -> int:
         sign=not args.no_sign,
         keyless=args.keyless,
     )
+    usual = project.answers.get("oci_registry")
+    if (
+        not project.adopted
+        and usual
+        and str(usual).lower().rstrip("/") != f"oci://{target.registry}"
+    ):
+        answer = to_answer(f"oci_registry=oci://{target.registry}")
+        console.note(f"the chart's README and messages still name {usual}. To move it: {answer}")
     publishing.publish(_build(project, args, compat=True), target, project.chart)
     return OK
 
@@ -48,7 +56,12 @@ def _build(project: Project, args: Namespace, *, compat: bool) -> list[packaging
         raise Error(
             "the chart fails its checks, so it is not released", "Fix what is shown above.", FOUND
         )
-    release = packaging.Release(version, args.app_version or "", _breaks(project, building, crds))
+    breaks = _breaks(project, building, crds)
+    # Whoever upgrades to 1.3.1 may have skipped 1.3.0.
+    first = versions.given("{}.{}.0-0".format(*building.rank))
+    of_line = _breaks(project, first, crds) if building.rank[2] else []
+    earlier = [text for text in of_line if text not in breaks]
+    release = packaging.Release(version, args.app_version or "", breaks, earlier)
     return packaging.build(project, release, crds)
 
 

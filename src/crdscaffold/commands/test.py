@@ -22,6 +22,11 @@ from crdscaffold.rehearsal.stage import Release, Stage
 from crdscaffold.rehearsal.subject import Subject
 from crdscaffold.rehearsal.upgrade import Upgrade
 
+_AS_KEPT = """\
+It is as the last step left it; `helm list -A` shows the release, if there is one. Nothing serves
+the webhooks any more. To create resources, first run:
+  kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all"""
+
 
 class _Failed(Exception):
     """A step has failed, and said why."""
@@ -48,6 +53,7 @@ def test(args: Namespace) -> int:
             if is_kept := args.keep:
                 groups = " ".join(f"-{each.keep()}" for each in opened.server.processes)
                 print(f"\nThe cluster is still up:\n  export KUBECONFIG={folder / 'kubeconfig'}")
+                print(_AS_KEPT)
                 print(f"To remove it:\n  kill -s KILL -- {groups}; rm -r {folder}")
     finally:
         if not is_kept:
@@ -64,7 +70,7 @@ def _rehearse(
     for path, release in product([None, *new.value_files], [Release("other", "elsewhere"), usual]):
         if installed:
             on.wipe(installed)
-        title = f"install {release.name} in {release.namespace}"
+        title = f"install as {release.name}, in the namespace {release.namespace}"
         title += f" with ci/{path.name}" if path else ""
         _step(title, partial(install.rehearse, on, new, release, path, level))
         installed = release
@@ -105,6 +111,7 @@ def _run_manager(on: Stage, project: Project, release: Release, new: Subject, co
             stack.enter_context(manager.started(command, project.root))
             return manager.become_ready()
 
+        console.progress(f"running `{command}`, which takes minutes if it must compile first")
         _step("start the manager", start)
         _step("leader election", manager.win_lease)
         _step("the manager's webhooks", partial(manager.answer, new.samples))

@@ -120,7 +120,12 @@ def _kustomization(file: Path, root: Path, within: tuple[Path, ...]) -> list[Tex
             f"{show(file)}: this kustomization needs kustomize, or its patches would be lost",
             "Run `make kustomize`, or put kustomize or kubectl on PATH.",
         )
-    built = tools.run(*command, doing=f"build {show(file)}", remedy="Correct the kustomization.")
+    built = tools.attempt(*command)
+    if built.code:
+        remedy = "Correct the kustomization."
+        if "no such file or directory" in built.err:
+            remedy = "If controller-gen writes the missing file, run `make manifests` first."
+        raise tools.failure(f"build {show(file)}", built, remedy)
     return [reader.decode(built.out, f"{show(folder)} (built)")]
 
 

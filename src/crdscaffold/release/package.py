@@ -53,6 +53,8 @@ class Release(NamedTuple):
     app_version: str
     # The breaking changes that were accepted for it, a sentence each.
     breaks: list[str]
+    # The same for the earlier releases of its minor version.
+    earlier_breaks: list[str]
 
 
 def build(project: Project, release: Release, crds: dict[str, Crd]) -> list[Package]:
@@ -91,7 +93,15 @@ def build(project: Project, release: Release, crds: dict[str, Crd]) -> list[Pack
         ours["artifacthub.io/images"] = to_yaml(images)
     if release.breaks:
         metadata["annotations"] = _with_changes(metadata.get("annotations") or {}, release.breaks)
-        files[_NOTES] = files.get(_NOTES, b"") + _upgrade_notes(release.breaks)
+    for heading, breaks in (
+        ("This release breaks with the one before it", release.breaks),
+        (
+            "An earlier release of this minor version broke with those before",
+            release.earlier_breaks,
+        ),
+    ):
+        if breaks:
+            files[_NOTES] = files.get(_NOTES, b"") + _upgrade_notes(heading, breaks)
     files["Chart.yaml"] = _chart_yaml(metadata, ours)
     packages = [Package(name, number, files)]
 
@@ -113,7 +123,7 @@ def _versions(project: Project, metadata: Data, release: Release) -> Data:
         has_v = project.adopted and str(metadata["version"]).startswith("v")
         fields = {"version": "v" * has_v + version.chart}
         if operator := versions.of_operator(project):
-            fields = _versions(project, metadata, Release(operator, "", [])) | fields
+            fields = _versions(project, metadata, Release(operator, "", [], [])) | fields
     elif version and project.adopted:
         fields = _own_way(metadata, version)
     elif version:
@@ -128,9 +138,9 @@ def _with_changes(annotations: Data, breaks: list[str]) -> Data:
     return annotations | {_CHANGES: to_yaml(changes)}
 
 
-def _upgrade_notes(breaks: list[str]) -> bytes:
+def _upgrade_notes(heading: str, breaks: list[str]) -> bytes:
     lines = "".join(f"\n  - {literal(text)}" for text in breaks)
-    text = f"\n\nThis release breaks with the one before it, on purpose:{lines}\n"
+    text = f"\n\n{heading}, on purpose:{lines}\n"
     return f"{{{{- if .Release.IsUpgrade }}}}{text}{{{{- end }}}}\n".encode()
 
 

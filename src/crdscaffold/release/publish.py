@@ -45,6 +45,10 @@ class Target(NamedTuple):
             )
         if sign:
             tools.require("cosign")
+        if key:
+            # Otherwise a wrong password would show only after the push.
+            remedy = "Check COSIGN_KEY and COSIGN_PASSWORD. Nothing was pushed."
+            tools.run("cosign", "public-key", f"--key={key}", doing="read the key", remedy=remedy)
         return cls(address, plain_http, key)
 
     @property

@@ -11,7 +11,7 @@ call to library.crds has been made by then.
 {{- with .root.crdPlan }}
 {{- if eq .mode "static" }}
 
-Helm never upgrades these CRDs. An upgrade that needs newer ones stops and prints the command.
+Helm never upgrades the chart's CRDs. An upgrade that needs newer ones stops and prints the command.
 {{- end }}
 {{- if and (eq .mode "managed") (eq (toString .values.keep) "false") }}
 
@@ -48,10 +48,11 @@ objects can then be listed in one version only, and that stops Argo CD from sync
 {{- end }}
 {{- if and (not $.namespaces) (or .leave (ne .mode "managed")) }}
 
-Two cluster-wide releases of this operator reconcile the same objects, and conversion stops when
-the one that serves it is uninstalled. To run several, give each its own watchNamespaces. That
-works only if the manager limits its watches to the namespaces in the variable WATCH_NAMESPACE;
-a stock kubebuilder manager ignores it, and is then forbidden to list what it watches.
+Two cluster-wide releases would reconcile the same objects. watchNamespaces keeps them apart, if the
+manager watches only the namespaces in the variable WATCH_NAMESPACE; a stock one does not.
+{{- if .index.converts }}
+Conversion stops when the release that serves it is uninstalled.
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
