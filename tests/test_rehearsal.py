@@ -134,9 +134,12 @@ def test_the_servers_end_with_the_command_unless_they_are_kept(synced, tmp_path_
         child.send_signal(signal.SIGKILL)
     eventually(lambda: not servers_in(env["TMPDIR"]))
 
-    *_, export, _, removal = synced.cs("test", "--keep", env=env).stdout.splitlines()
+    said = synced.cs("test", "--keep", env=env).stdout
+    *_, export, _, without_webhooks, _, removal = said.splitlines()
     try:
         assert synced.crd_name in run("sh", "-c", f"{export}; kubectl get crd").stdout
+        assert f"--kubeconfig={env['TMPDIR']}/" in without_webhooks
+        run("sh", "-ec", without_webhooks)
     finally:
         run("sh", "-ec", removal)
     eventually(lambda: not servers_in(env["TMPDIR"]))

@@ -1,5 +1,6 @@
 """test: rehearses the release on a throwaway API server."""
 
+import shlex
 import shutil
 import sys
 import tempfile
@@ -22,10 +23,15 @@ from crdscaffold.rehearsal.stage import Release, Stage
 from crdscaffold.rehearsal.subject import Subject
 from crdscaffold.rehearsal.upgrade import Upgrade
 
-_AS_KEPT = """\
-It is as the last step left it; `helm list -A` shows the release, if there is one. Nothing serves
-the webhooks any more. To create resources, first run:
-  kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all"""
+# Each command names the kubeconfig, so that it cannot reach the user's own cluster.
+_KEPT = """
+The cluster is still up, as the last step left it. `helm list -A` shows its release, if it has one.
+  export KUBECONFIG={folder}/kubeconfig
+Nothing serves the webhooks any more. To create resources, first run:
+  kubectl --kubeconfig={folder}/kubeconfig delete {webhooks} --all
+To remove it:
+  kill -s KILL -- {groups}; rm -r {folder}"""
+_WEBHOOKS = "validatingwebhookconfigurations,mutatingwebhookconfigurations"
 
 
 class _Failed(Exception):
@@ -52,9 +58,8 @@ def test(args: Namespace) -> int:
                 console.note(caveat)
             if is_kept := args.keep:
                 groups = " ".join(f"-{each.keep()}" for each in opened.server.processes)
-                print(f"\nThe cluster is still up:\n  export KUBECONFIG={folder / 'kubeconfig'}")
-                print(_AS_KEPT)
-                print(f"To remove it:\n  kill -s KILL -- {groups}; rm -r {folder}")
+                quoted = shlex.quote(str(folder))
+                print(_KEPT.format(folder=quoted, groups=groups, webhooks=_WEBHOOKS))
     finally:
         if not is_kept:
             shutil.rmtree(folder, ignore_errors=True)
