@@ -11,8 +11,10 @@ from release import NEW_FIELDS, Release
 from servers import eventually
 from test_rehearsal import sample
 
-from crdscaffold.cluster.api import APPLY, MERGE
+from crdscaffold.cluster.api import MERGE
 from crdscaffold.cluster.migrate import moved_owners
+
+APPLY = "application/apply-patch+yaml"
 
 
 class Widgets:

@@ -6,6 +6,7 @@ from crdscaffold.cluster.kubectl import Cluster, Live
 from crdscaffold.compat import report
 from crdscaffold.compat.finding import ITEMS, Finding, Steps
 from crdscaffold.errors import Error
+from crdscaffold.manifests.metadata import qualified_name
 
 _NAMED_OBJECTS = 10
 
@@ -34,7 +35,7 @@ def changes(findings: list[Finding], live: Live | None, cluster: Cluster) -> str
                     stored[version] = []
                     lines.append(f"  Which objects are hit is unknown: {problem.cause}")
             names |= {
-                "/".join(filter(None, map(item["metadata"].get, ("namespace", "name"))))
+                qualified_name(item)
                 for item in stored[version]
                 if any(not change.hits or change.hits(v) for v in _values(item, finding.steps))
             }

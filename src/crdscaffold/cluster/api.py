@@ -16,7 +16,6 @@ from crdscaffold.manifests.reader import Data
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 MERGE = "application/merge-patch+json"
-APPLY = "application/apply-patch+yaml"
 TIMEOUT = 60
 
 Found = TypeVar("Found")

@@ -13,6 +13,7 @@ from crdscaffold.cluster import lineage
 from crdscaffold.cluster.api import CRDS, MERGE, TIMEOUT, Api, wait_for
 from crdscaffold.console import count
 from crdscaffold.errors import FOUND, Error
+from crdscaffold.manifests.metadata import qualified_name
 from crdscaffold.manifests.reader import Data, dig
 
 _PAGE = 250
@@ -71,7 +72,7 @@ class Migration:
                 problems = pool.map(partial(self._rewrite, dry_run=dry_run), page)
                 for item, problem in zip(page, problems, strict=True):
                     if problem:
-                        print(f"could not rewrite {self.name} {_name_of(item)}: {problem}")
+                        print(f"could not rewrite {self.name} {qualified_name(item)}: {problem}")
                     done, failed = done + (not problem), failed + bool(problem)
                 if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                     console.progress(f"{self.name}: {count(done, 'object')} so far")
@@ -179,7 +180,3 @@ def _union(one: Data, other: Data) -> Data:
 def _schema(version: Data) -> Data:
     schema: Data = version["schema"]["openAPIV3Schema"]
     return schema
-
-
-def _name_of(item: Data) -> str:
-    return "/".join(filter(None, map(item["metadata"].get, ("namespace", "name"))))

@@ -106,11 +106,14 @@ def _compatible(project: Project, crds: dict[str, Crd], building: Version | None
     if breaks or warnings:
         form = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
         print(report.render(findings, form), *([gate.HOW_TO_ACCEPT] if breaks else []), sep="\n")
-    what = f"compatible with {tag}" if tag else "no earlier release to stay compatible with"
-    what = f"not compatible with {tag}" if breaks else what
-    on_purpose = report.grouped([finding for finding in findings if finding.change.accepted])
-    what += (
-        f" but for {count(len(on_purpose), 'accepted break')}" if on_purpose and not breaks else ""
-    )
-    what += f", with {count(len(warnings), 'warning')}" if warnings else ""
+    if tag is None:
+        what = "no earlier release to stay compatible with"
+    elif breaks:
+        what = f"not compatible with {tag}"
+    elif on_purpose := report.grouped(report.on_purpose(findings)):
+        what = f"compatible with {tag} but for {count(len(on_purpose), 'accepted break')}"
+    else:
+        what = f"compatible with {tag}"
+    if warnings:
+        what += f", with {count(len(warnings), 'warning')}"
     return _verdict(not breaks, what)

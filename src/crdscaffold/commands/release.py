@@ -69,5 +69,5 @@ def _breaks(project: Project, building: versions.Version, crds: dict[str, Crd]) 
     if not accepted.path_in(project.root).exists():
         return []
     _, findings = gate.since_last_release(project, crds, building, with_values=True)
-    groups = report.grouped([finding for finding in findings if finding.change.accepted])
+    groups = report.grouped(report.on_purpose(findings))
     return [" ".join(report.sentence(group).split()) for group in groups]

@@ -23,7 +23,7 @@ from crdscaffold.rehearsal.stage import Release, Stage
 from crdscaffold.rehearsal.subject import Subject
 from crdscaffold.rehearsal.upgrade import Upgrade
 
-# Each command names the kubeconfig, so that it cannot reach the user's own cluster.
+# The deletion names the kubeconfig, so that it cannot reach the user's own cluster.
 _KEPT = """
 The cluster is still up, as the last step left it. `helm list -A` shows its release, if it has one.
   export KUBECONFIG={folder}/kubeconfig

@@ -12,6 +12,8 @@ INT_OR_STRING = "x-kubernetes-int-or-string"
 EMBEDDED = "x-kubernetes-embedded-resource"
 VALIDATIONS = "x-kubernetes-validations"
 COMBINATORS = ("allOf", "anyOf", "oneOf", "not")
+# The API server keeps these in every resource, whatever the schema says.
+OBJECT_FIELDS = ("apiVersion", "kind", "metadata")
 COUNTS = ("minProperties", "maxProperties")
 KINDS = {bool: "boolean", int: "integer", float: "number", str: "string"}
 KINDS |= {list: "array", dict: "object"}

@@ -23,6 +23,10 @@ def warnings(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.change.severity == "warning"]
 
 
+def on_purpose(findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.change.accepted]
+
+
 def render(findings: list[Finding], form: str, *, everything: bool = False) -> str:
     shown = sorted(
         (f for f in findings if everything or f.change.severity != "info"),
@@ -103,7 +107,7 @@ def sentence(group: list[Finding]) -> str:
 def summary(findings: list[Finding]) -> str:
     changes = [finding.change for finding in findings]
     breaks = len(grouped(breaking(findings)))
-    accepted = len(grouped([finding for finding in findings if finding.change.accepted]))
+    accepted = len(grouped(on_purpose(findings)))
     if breaks or accepted:
         bump = "major (minor before 1.0.0)"
     else:

@@ -9,6 +9,7 @@ from crdscaffold.compat.keywords import (
     COMBINATORS,
     EMBEDDED,
     KINDS,
+    OBJECT_FIELDS,
     PRESERVE,
     VALIDATIONS,
     flattened,
@@ -16,7 +17,6 @@ from crdscaffold.compat.keywords import (
 )
 from crdscaffold.manifests.reader import Data
 
-OBJECT_FIELDS = ("apiVersion", "kind", "metadata")
 # It fits none of the formats that the API server checks.
 MISFIT = "?!"
 _FITTING = {

@@ -8,11 +8,11 @@ from crdscaffold.compat.finding import Change, Finding
 from crdscaffold.compat.keywords import brief
 from crdscaffold.manifests import reader
 from crdscaffold.manifests.reader import Data
+from crdscaffold.values.usage import Keys
 
 # In place of a CRD's name.
 VALUES = "values.yaml"
 
-Keys = tuple[str, ...]
 _OF_EACH_TYPE = {
     "string": "a",
     "integer": 1,

@@ -5,15 +5,21 @@ from typing import Any, NamedTuple
 
 from crdscaffold.compat import embedded, outline, rules
 from crdscaffold.compat.finding import ITEMS, VALUES, BadRule, Change, Finding, Steps, path_of
-from crdscaffold.compat.keywords import EMBEDDED, PRESERVE, VALIDATIONS, brief, flattened, kinds
+from crdscaffold.compat.keywords import (
+    EMBEDDED,
+    OBJECT_FIELDS,
+    PRESERVE,
+    VALIDATIONS,
+    brief,
+    flattened,
+    kinds,
+)
 from crdscaffold.errors import Error
 from crdscaffold.manifests.crd import Crd
 from crdscaffold.manifests.reader import Data, dig
 
 _ANYTHING = {PRESERVE: True}
-# The API server keeps these in every resource, whatever the schema says.
-_OBJECT_FIELDS = ("apiVersion", "kind", "metadata")
-# What it demands of every name.
+# What the API server demands of every name.
 _NAME = {"type": "string", "minLength": 1, "maxLength": 253}
 _NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
 _PRUNING = ("field-removed", "preserve-unknown-removed", "additional-properties-removed")
@@ -93,7 +99,7 @@ def _roots(*versions: Data) -> tuple[Data, Data]:
         metadata = {"type": "object", "properties": fields, "required": ["name"]}
         properties = (root.get("properties") or {}) | {"metadata": metadata}
         required = [
-            *(each for each in root.get("required") or [] if each not in _OBJECT_FIELDS),
+            *(each for each in root.get("required") or [] if each not in OBJECT_FIELDS),
             "metadata",
         ]
         roots.append(root | {"properties": properties, "required": required})
@@ -125,12 +131,12 @@ def _node(old: Data, new: Data, steps: Steps, inside: tuple[str, str] | None) ->
     for name, field in was.items():
         if (other := now.get(name, new_values)) is not None:
             yield from _node(field, other, (*steps, name), inside)
-        elif not (is_resource and name in _OBJECT_FIELDS):
+        elif not (is_resource and name in OBJECT_FIELDS):
             found.append(rules.removed_field(name, new))
     for name in (name for name in now if name not in was):
         if old_values is not None:
             yield from _node(old_values, now[name], (*steps, name), inside)
-        elif not ((not steps or old.get(EMBEDDED)) and name in _OBJECT_FIELDS):
+        elif not ((not steps or old.get(EMBEDDED)) and name in OBJECT_FIELDS):
             _require_valid_rules(now[name])
             found.append(rules.added_field(name, old, now[name]))
     if new_values is not None and (old_values is not None or old.get(PRESERVE)):

@@ -56,6 +56,11 @@ def name_of(document: Document) -> str:
     return name
 
 
+def qualified_name(item: Data) -> str:
+    """NAMESPACE/NAME, or only the name of a cluster-wide object."""
+    return "/".join(filter(None, map(item["metadata"].get, ("namespace", "name"))))
+
+
 def release_of(metadata: Data) -> str:
     """The Helm release that owns an object, as NAMESPACE/NAME. Empty if none does."""
     marks = metadata.get("annotations") or {}

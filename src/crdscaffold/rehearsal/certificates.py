@@ -11,6 +11,7 @@ import trustme
 from crdscaffold.cluster.api import CRDS, MERGE, Api
 from crdscaffold.errors import FOUND, Error
 from crdscaffold.manifests import kinds
+from crdscaffold.manifests.crd import is_placeholder_ca
 from crdscaffold.manifests.metadata import INJECT_CA
 from crdscaffold.manifests.reader import Data, dig
 from crdscaffold.rehearsal import pods, standin
@@ -63,7 +64,7 @@ class Authority:
             issued.add(f"{namespace}/{certificate['metadata']['name']}")
         for caller in callers(self.api):
             source = caller.annotations.get(INJECT_CA)
-            is_bare = not source and len(caller.client.get("caBundle", "")) < 100
+            is_bare = not source and is_placeholder_ca(caller.client.get("caBundle", ""))
             if is_bare and for_manager:
                 self.self_managed.add("{name}.{namespace}.svc".format(**caller.client["service"]))
             if source in issued or (is_bare and for_manager):

@@ -7,13 +7,14 @@ from crdscaffold import tools
 from crdscaffold.cluster import survey
 from crdscaffold.cluster.api import TIMEOUT
 from crdscaffold.console import count
+from crdscaffold.manifests import metadata
 from crdscaffold.rehearsal import samples, webhooks
 from crdscaffold.rehearsal.samples import Created
 from crdscaffold.rehearsal.stage import Release, Stage, refusal
 from crdscaffold.rehearsal.subject import Subject
 
 # Every refusal by the chart's guards names this annotation.
-_GUARDED = "crdscaffold/allow-downgrade"
+_GUARDED = metadata.ALLOW
 # How long the API server takes to put a new policy or schema into force.
 _SECONDS_TO_SETTLE = 1.1
 
